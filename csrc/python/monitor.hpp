@@ -1,0 +1,53 @@
+// Ties a kernel's Monitor to the Python call in progress. pybind11 and Cython code share it.
+#pragma once
+
+#include <Python.h>
+
+#include "common/monitor.hpp"
+
+namespace pyminer {
+
+// A Python exception is set on the calling thread.
+struct PythonError {};
+
+// Construct it with the GIL held. It takes its limits from pyminer._monitor, and reports there.
+class PythonMonitor : public Monitor {
+ public:
+  PythonMonitor() : PythonMonitor(read_limits()) {}
+
+ private:
+  struct Limits {
+    int n_threads;
+    long long memory_limit;
+  };
+
+  explicit PythonMonitor(Limits limits) : Monitor(limits.n_threads, limits.memory_limit, poll) {}
+
+  static PyObject* python_side() {
+    static PyObject* module = nullptr;
+    if (module == nullptr) module = PyImport_ImportModule("pyminer._monitor");
+    if (module == nullptr) throw PythonError{};
+    return module;
+  }
+
+  static Limits read_limits() {
+    Limits limits{};
+    PyObject* pair = PyObject_CallMethod(python_side(), "limits", nullptr);
+    const bool read = pair && PyArg_ParseTuple(pair, "iL", &limits.n_threads, &limits.memory_limit);
+    Py_XDECREF(pair);
+    if (!read) throw PythonError{};
+    return limits;
+  }
+
+  static void poll(long long done, long long total) {
+    const PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject* reported = PyErr_CheckSignals() == 0
+                             ? PyObject_CallMethod(python_side(), "report", "LL", done, total)
+                             : nullptr;
+    Py_XDECREF(reported);
+    PyGILState_Release(gil);
+    if (reported == nullptr) throw PythonError{};
+  }
+};
+
+}  // namespace pyminer
