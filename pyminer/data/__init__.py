@@ -1,0 +1,1 @@
+"""The data classes, and the one reader under them."""

@@ -1,0 +1,37 @@
+"""Files with a row of labels on each line, such as baskets and adjacency lists."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from pyminer import _arrow
+from pyminer._native import data as native
+from pyminer._types import Integers
+from pyminer.data.cells import Converter, Field, Origin
+from pyminer.data.files.delimited import place_of_row
+from pyminer.data.files.dialect import read_sample
+from pyminer.data.files.source import Block, InputFile
+
+
+class RaggedFile:
+    def __init__(self, file: InputFile) -> None:
+        self.file = file
+        self.sample = read_sample(file, ragged=True)
+
+    def chunks(self, label_type: type | None) -> Iterator[tuple[Integers, pa.Array]]:
+        """Yield offsets and labels. Without a type, each chunk is integers if it can be."""
+        first = min(bool(self.file.options.header), len(self.sample.rows))
+        for block in self.file.blocks(self.sample.dialect, self.sample.starts[first]):
+            yield self._rows(block, label_type)
+
+    def _rows(self, block: Block, label_type: type | None) -> tuple[Integers, pa.Array]:
+        dialect = self.sample.dialect
+        if label_type is not str and (rows := native.split_integers(block.text, *dialect)):
+            return rows[0], pa.array(rows[1])
+        offsets, _, parts = native.split(block.text, *dialect)
+        place = partial(place_of_row, self.file, block, dialect)
+        origin = Origin(lambda at: place(int(np.searchsorted(offsets, at, "right")) - 1), "")
+        converter = Converter(Field(0, "label"), "of labels", origin)
+        return offsets, converter.convert(_arrow.strings(parts), label_type)

@@ -1,0 +1,246 @@
+"""One interface to a table, whether it is a frame, files, or a frame on Spark or Dask."""
+
+import difflib
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from pyminer import _arrow, engines
+from pyminer._checks import is_integer
+from pyminer._labels import Column, as_arrow, as_column, as_columns, concatenate
+from pyminer._paths import names_files
+from pyminer.data.cells import Converter, Field, Kind, Origin
+from pyminer.data.files.delimited import DelimitedFile
+from pyminer.data.files.options import FileOptions
+from pyminer.data.files.source import InputFile, fit_in_memory
+from pyminer.data.files.typed import JsonLinesFile, ParquetFile, kind_of_type
+from pyminer.engines.cluster import column_names, column_type
+
+Fields: TypeAlias = Mapping[str, Field]
+ColumnKey: TypeAlias = str | int
+
+
+class SourceTable(ABC):
+    """`read` and `partitions` take fields by the name to give each in the result."""
+
+    description = "the frame"
+    in_memory = True  # whether `read` is advisable
+    names: list[Any]  # positions, where the table has no header
+
+    def position(self, column: ColumnKey, parameter: str) -> int:
+        """Find a column by its name, in any letter case, or by its number from 0."""
+        for spell in (lambda name: name, lambda name: str(name).strip().casefold()):
+            found = [at for at, name in enumerate(self.names) if spell(name) == spell(column)]
+            if len(found) > 1:
+                raise ValueError(f"{parameter}: {self.description} has several columns {column!r}")
+            if found:
+                return found[0]
+            if is_integer(column) and 0 <= int(column) < len(self.names):
+                return int(column)
+        names = [str(name) for name in self.names]
+        listed = difflib.get_close_matches(str(column), names, 20, 0) if len(names) > 20 else names
+        raise ValueError(
+            f"{parameter}: {self.description} has no column {column!r}. "
+            f"It has {', '.join(listed) or 'none'}."
+        )
+
+    @abstractmethod
+    def kind_of(self, position: int) -> Kind:
+        """What a column seems to hold, judging by its type or its first cells."""
+
+    @abstractmethod
+    def read(self, fields: Fields) -> dict[str, Column]: ...
+
+    @abstractmethod
+    def partitions(self, fields: Fields) -> engines.Partitions: ...
+
+
+def open_table(data: Any, options: FileOptions, named: Iterable[Any] = ()) -> SourceTable | None:
+    """Return data as a table, or None if it is another Python object.
+
+    `named` are the user's column arguments, which help to find a file's header.
+    """
+    if names_files(data):
+        return FileTable(InputFile.all_in(data, options), named)
+    if engines.on_cluster(data):
+        return ClusterTable(data)
+    if hasattr(data, "collect_schema") and hasattr(data, "collect"):  # a lazy polars frame
+        data = data.collect()
+    if isinstance(data, pa.RecordBatchReader):
+        data = data.read_all()
+    if isinstance(data, pa.Table | pa.RecordBatch):
+        return FrameTable(data.schema.names, data.columns)
+    if hasattr(data, "iloc") and data.ndim == 2:
+        return FrameTable(list(data.columns), [column for _, column in data.items()])
+    if hasattr(data, "get_columns"):
+        return FrameTable(data.columns, data.get_columns())
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return FrameTable(data.dtype.names, [data[name] for name in data.dtype.names])
+    return None
+
+
+class FrameTable(SourceTable):
+    def __init__(self, names: Iterable[Any], columns: Sequence[Any]) -> None:
+        self.names, self._columns = list(names), list(columns)
+
+    @classmethod
+    def of_records(cls, records: Any, width: int = 0) -> "FrameTable":
+        """Make a table of a 2-D array, or of an iterable of equally long tuples.
+
+        `width` is the number of columns if there is no tuple to tell it.
+        """
+        if isinstance(records, np.ndarray):
+            if records.ndim != 2:
+                raise ValueError(f"expected an array of rows, got the shape {records.shape}")
+            return cls(range(records.shape[1]), list(records.T))
+        columns = as_columns(records, width)
+        return cls(range(len(columns)), columns)
+
+    def kind_of(self, position: int) -> Kind:
+        column = self._column(position)
+        if isinstance(column, pa.Array):
+            return kind_of_type(column.type)
+        cells = [cell for cell in column[:100] if cell is not None]
+        if any(isinstance(cell, list | tuple | set | frozenset | np.ndarray) for cell in cells):
+            return "set"
+        return "number" if all(isinstance(cell, int | float) for cell in cells) else "any"
+
+    def read(self, fields: Fields) -> dict[str, Column]:
+        origin = Origin(lambda row: f"row {row}")
+        return _convert(
+            fields, [self._column(f.position) for f in fields.values()], self.names, origin
+        )
+
+    def partitions(self, fields: Fields) -> engines.Partitions:
+        return engines.MemoryPartitions([_batch(self.read(fields))])
+
+    def _column(self, position: int) -> Column:
+        return as_column(self._columns[position])
+
+
+class FileTable(SourceTable):
+    """Files with the same columns. Those with a header may have them in any order."""
+
+    def __init__(self, files: list[InputFile], named: Iterable[Any] = ()) -> None:
+        names = [name for name in named if isinstance(name, str)]
+        opened = [_open_file(file, names) for file in files]
+        self.files = [file for file in opened if file.width] or opened[:1]  # a shard may be empty
+        self.description = self.files[0].file.name
+        self.in_memory = fit_in_memory(files)
+        self.names = list(self.files[0].names or range(self.files[0].width))
+        self._label_type = files[0].options.label_type
+
+    def kind_of(self, position: int) -> Kind:
+        return self.files[0].kind_of(position)
+
+    def read(self, fields: Fields) -> dict[str, Column]:
+        chunks = list(self._chunks(fields, {}))
+        as_text = self._text_labels(fields, chunks)
+        return {
+            role: concatenate(
+                [c[role].cast(_arrow.TEXT) if role in as_text else c[role] for c in chunks]
+            )
+            for role in fields
+        }
+
+    def partitions(self, fields: Fields) -> engines.Partitions:
+        # Labels are integers only if all are, and finding that out takes a pass of its own.
+        labels = {role: field for role, field in fields.items() if field.kind == "label"}
+        as_text = self._text_labels(labels, self._chunks(labels, {}))
+        types = dict.fromkeys(as_text, str)
+        return engines.FilePartitions(lambda: map(_batch, self._chunks(fields, types)))
+
+    def _text_labels(self, fields: Fields, chunks: Iterable[dict[str, Column]]) -> set[str]:
+        """Which label columns of text files must be strings, since their domain holds one."""
+        domains = {role: f.domain or role for role, f in fields.items() if f.kind == "label"}
+        as_text: set[str] = set()
+        if (
+            domains
+            and not self._label_type
+            and any(isinstance(f, DelimitedFile) for f in self.files)
+        ):
+            for chunk in chunks:
+                as_text |= {d for role, d in domains.items() if _arrow.is_text(chunk[role].type)}
+                if as_text == set(domains.values()):
+                    break
+        return {role for role, domain in domains.items() if domain in as_text}
+
+    def _chunks(self, fields: Fields, types: Mapping[str, type]) -> Iterator[dict[str, Column]]:
+        label_types = {role: types.get(role, self._label_type) for role in fields}
+        for file in self.files:
+            positions = [self._position_in(file, field.position) for field in fields.values()]
+            for columns, origin in file.chunks(positions):
+                yield _convert(fields, columns, self.names, origin, label_types)
+
+    def _position_in(self, file: "OpenFile", position: int) -> int:
+        if file.names == self.files[0].names or not (file.names and self.files[0].names):
+            if position >= file.width:
+                raise ValueError(f"{file.file.name} has no column {position}")
+            return position
+        other = FrameTable(file.names, [])
+        other.description = file.file.name
+        return other.position(self.names[position], "data")
+
+
+class ClusterTable(SourceTable):
+    in_memory = False
+
+    def __init__(self, frame: Any) -> None:
+        self.frame = frame
+        self.names = column_names(frame)
+
+    def kind_of(self, position: int) -> Kind:
+        return kind_of_type(column_type(self.frame, position))
+
+    def read(self, fields: Fields) -> dict[str, Column]:
+        table = self.partitions(fields).collect(pa.schema(dict.fromkeys(fields, pa.null())))
+        return {role: _arrow.one_chunk(table[role]) for role in fields}
+
+    def partitions(self, fields: Fields) -> engines.Partitions:
+        names = self.names
+        wanted = [names[field.position] for field in fields.values()]
+
+        def convert(partition: engines.Partition) -> Iterator[pa.RecordBatch]:
+            origin = Origin(lambda row: f"a row of partition {partition.index}")
+            for batch in partition:
+                columns = [_arrow.decoded(batch[name]) for name in wanted]
+                yield _batch(_convert(fields, columns, names, origin))
+
+        return engines.partitions_of(self.frame, list(dict.fromkeys(wanted))).map_partitions(
+            convert
+        )
+
+
+OpenFile: TypeAlias = DelimitedFile | ParquetFile | JsonLinesFile
+
+
+def _open_file(file: InputFile, named: list[str]) -> OpenFile:
+    if file.format == "parquet":
+        return ParquetFile(file)
+    if file.format == "jsonl":
+        return JsonLinesFile(file)
+    if file.format in ("csv", "tsv", "text", "xlsx"):
+        return DelimitedFile(file, named)
+    raise ValueError(f"{file.name} seems to be in the format {file.format!r}, which is not a table")
+
+
+def _convert(
+    fields: Fields,
+    columns: Sequence[Column],
+    names: Sequence[Any],
+    origin: Origin,
+    label_types: Mapping[str, type | None] | None = None,
+) -> dict[str, Column]:
+    return {
+        role: Converter(field, repr(names[field.position]), origin).convert(
+            column, (label_types or {}).get(role)
+        )
+        for (role, field), column in zip(fields.items(), columns, strict=True)
+    }
+
+
+def _batch(columns: Mapping[str, Column]) -> pa.RecordBatch:
+    return pa.record_batch({role: as_arrow(column, role) for role, column in columns.items()})
