@@ -1,0 +1,4 @@
+from pyminer.cli import main
+
+if __name__ == "__main__":
+    main()
