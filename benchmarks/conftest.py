@@ -1,0 +1,97 @@
+"""The `race` fixture, and the table of ratios."""
+
+import gc
+import time
+from typing import NamedTuple
+
+import pytest
+
+# A contender that takes longer than this runs only three times, and one ten times slower only once.
+SLOW_SECONDS = 1.5
+
+
+class Result(NamedTuple):
+    family: str
+    job: str
+    ours: float
+    peer: str
+    theirs: float
+    target: float | None
+    note: str
+
+
+RESULTS = pytest.StashKey[list[Result]]()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--rounds", type=int, default=5, help="how often each contender runs")
+
+
+@pytest.fixture
+def race(benchmark, request):
+    """Time `ours` and each of `peers` in turn, and keep the best time of each.
+
+    `check(our answer, {peer: its answer})` must assert that the answers are equally good. It may
+    return a remark for the table, such as the recall of each.
+    """
+
+    def run(job, ours, peers, check, target=None):
+        times = {name: [] for name in peers}
+        answers = {}
+
+        def run_peers():
+            for name, peer in peers.items():
+                past = times[name]
+                if past and min(past) > SLOW_SECONDS * (10 if len(past) < 3 else 1):
+                    continue
+                answers.pop(name, None)
+                start = time.perf_counter()
+                answers[name] = peer()
+                past.append(time.perf_counter() - start)
+            time.sleep(0.05)  # lets the peers' idle threads stop spinning
+
+        # What earlier races left behind would slow the collections of whoever allocates most.
+        gc.collect()
+        gc.freeze()
+        answer = benchmark.pedantic(
+            ours, setup=run_peers, rounds=request.config.getoption("rounds")
+        )
+        gc.unfreeze()
+        note = check(answer, answers) or ""
+        best = {name: min(past) for name, past in times.items()}
+        benchmark.extra_info.update(best)
+        peer = min(best, key=best.get)
+        result = Result(
+            request.path.parent.name, job, benchmark.stats["min"], peer, best[peer], target, note
+        )
+        request.config.stash.setdefault(RESULTS, []).append(result)
+
+    return run
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_terminal_summary(terminalreporter, config):
+    family = None
+    for result in config.stash.get(RESULTS, []):
+        if result.family != family:
+            family = result.family
+            terminalreporter.line(f"\n### {family}\n")
+            terminalreporter.line("| job | pyminer | fastest peer | ratio | aim | quality |")
+            terminalreporter.line("|---|--:|---|--:|--:|---|")
+        ratio = result.theirs / result.ours
+        aim = (
+            f"{result.target:g}x{'' if ratio >= result.target else ', missed'}"
+            if result.target
+            else ""
+        )
+        terminalreporter.line(
+            f"| {result.job} | {_spell(result.ours)} | {result.peer}, {_spell(result.theirs)} "
+            f"| {ratio:,.{int(ratio < 100)}f}x | {aim} | {result.note} |"
+        )
+
+
+def _spell(seconds):
+    scale, unit = (
+        (1, "s") if seconds >= 0.9995 else (1e3, "ms") if seconds >= 9.995e-4 else (1e6, "µs")
+    )
+    return f"{seconds * scale:.3g} {unit}"

@@ -1,0 +1,61 @@
+"""The depth-first miner, for baskets that fit in one process once their rare items are gone."""
+
+import numpy as np
+import pyarrow as pa
+
+from pyminer import _config
+from pyminer._native import itemsets as native
+from pyminer._types import Codes, RaggedCodes
+from pyminer.itemsets._counted import Counted
+from pyminer.itemsets._ranked import Goal, Ranked, joined_rows
+
+# The baskets, the list of each item's baskets, and the projections of the threads.
+_COPIES = 6
+# On a cluster, more than this is mined sooner by all workers than sent to one.
+_MOST_FOR_ONE_WORKER = 1 << 28
+
+
+def suits(baskets: Ranked) -> bool:
+    if baskets.partitions.is_remote and baskets.nbytes > _MOST_FOR_ONE_WORKER:
+        return False
+    return _COPIES * baskets.nbytes <= _config.memory_limit() and baskets.n_baskets < 2**31
+
+
+def mine(baskets: Ranked, goal: Goal, codes: Codes) -> Counted:
+    """The result names rank r as codes[r], and is in the order of results."""
+    _config.require_memory(
+        _COPIES * baskets.nbytes, "Mining depth-first", "Pass algorithm='auto' or 'son'."
+    )
+    partitions = baskets.partitions
+    if partitions.is_remote:
+        same_key = partitions.map_batches(
+            lambda batch: batch.append_column("key", pa.array(np.zeros(len(batch), np.int8)))
+        )
+        partitions = same_key.shuffle(["key"])
+        found = partitions.reduce(lambda p: search(joined_rows(list(p)), goal, codes), _larger)
+    else:
+        found = search(joined_rows(list(partitions.batches())), goal, codes)
+    baskets.log.add("depth-first", found.size, found.size, baskets.nbytes + found.nbytes)
+    return found
+
+
+def search(rows: RaggedCodes, goal: Goal, codes: Codes) -> Counted:
+    return Counted(*native.eclat(rows, codes, *goal))
+
+
+def propose(rows: RaggedCodes, n_items: int, goal: Goal) -> Counted | None:
+    """Return the sets of two or more ranks that are frequent in some rows, or None if too many."""
+    most_sets = min(goal.most_sets, most_proposals())
+    try:
+        found = search(rows, goal._replace(most_sets=most_sets), np.arange(n_items, dtype=np.int32))
+    except MemoryError:
+        return None
+    return found.where(found.lengths > 1)
+
+
+def most_proposals() -> int:
+    return min(_config.memory_limit() // 1024, 1 << 22)
+
+
+def _larger(left: Counted, right: Counted) -> Counted:
+    return right if right.size > left.size else left
