@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 import rusket
 from scipy import sparse
+from sklearn.base import clone
 
 import pyminer
 from pyminer.itemsets import AssociationRules, FrequentItemsets
@@ -67,7 +68,7 @@ def test_passes(race, name, min_count, algorithm):
     job = f"`{algorithm}`, {name} at {min_count}, to tuples"
     race(
         job,
-        lambda: model.fit(baskets).itemsets_,
+        lambda: clone(model).fit(baskets).itemsets_,
         pyfim(baskets, min_count, "apriori"),
         same_counts,
         3,
@@ -119,7 +120,7 @@ def test_closed_and_maximal(race, name, min_count, kind):
     baskets, model = lists(name), FrequentItemsets(min_count, kind=kind)
     peers = pyfim(baskets, min_count, "eclat", "fpgrowth", target=kind[0])
     job = f"{kind}, {name} at {min_count:,}, to tuples"
-    race(job, lambda: model.fit(baskets).itemsets_, peers, same_counts, 2)
+    race(job, lambda: clone(model).fit(baskets).itemsets_, peers, same_counts, 2)
 
 
 @pytest.mark.parametrize(("name", "min_count"), [("retail", 44), ("chess", 2238)])
@@ -129,7 +130,7 @@ def test_rules_with_one_consequent(race, name, min_count):
         baskets, min_count, "eclat", "fpgrowth", target="r", conf=50, zmin=2, report="a", mode="o"
     )
     job = f"rules, one consequent, {name} at {min_count:,}"
-    race(job, lambda: model.fit(baskets).to_arrow(), peers, same_counts, 3)
+    race(job, lambda: clone(model).fit(baskets).to_arrow(), peers, same_counts, 3)
 
 
 @pytest.mark.parametrize(
@@ -143,7 +144,7 @@ def test_all_rules(race, name, min_count, confidence):
         return rusket.association_rules(found, len(baskets), min_threshold=confidence - 1e-12)
 
     job = f"all rules, {name} at {min_count:,}"
-    race(job, lambda: model.fit(baskets).to_arrow(), {"rusket": theirs}, same_counts, 10)
+    race(job, lambda: clone(model).fit(baskets).to_arrow(), {"rusket": theirs}, same_counts, 10)
 
 
 @pytest.mark.parametrize(("name", "min_count"), [("T10I4D100K", 100), ("retail", 88)])

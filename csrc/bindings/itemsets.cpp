@@ -102,4 +102,11 @@ PYBIND11_MODULE(itemsets, module) {
     return py::make_tuple(std::move(rules.antecedents), std::move(rules.consequents),
                           std::move(rules.unions));
   });
+  module.def("measure_rules", [](Counts counts, Counts antecedents, Counts consequents, Counts unions, int64_t n_baskets) {
+    auto [count, support, confidence, lift, leverage, conviction, interest] = run([&](Monitor& monitor) {
+      return measure_rules(counts, antecedents, consequents, unions, n_baskets, monitor);
+    });
+    return py::make_tuple(std::move(count), std::move(support), std::move(confidence), std::move(lift),
+                          std::move(leverage), std::move(conviction), std::move(interest));
+  });
 }

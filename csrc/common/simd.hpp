@@ -58,6 +58,24 @@ inline uint64_t bytes_equal(const char* bytes, uint8_t value) {
   return bytes_between(bytes, value, value);
 }
 
+// Bit i is set where values[i] > bound, for 16 values.
+inline uint16_t lanes_above(const int32_t* values, int32_t bound) {
+  uint16_t bits = 0;
+#if defined(__AVX512F__)
+  bits = _mm512_cmpgt_epi32_mask(_mm512_loadu_si512(values), _mm512_set1_epi32(bound));
+#elif defined(__x86_64__)
+  const auto above = [&](int at) {
+    const __m128i some = _mm_loadu_si128(reinterpret_cast<const __m128i*>(values + at));
+    return _mm_cmpgt_epi32(some, _mm_set1_epi32(bound));
+  };
+  bits = _mm_movemask_epi8(
+      _mm_packs_epi16(_mm_packs_epi32(above(0), above(4)), _mm_packs_epi32(above(8), above(12))));
+#else
+  for (int at = 0; at < 16; ++at) bits |= (values[at] > bound) << at;
+#endif
+  return bits;
+}
+
 // Bit sets are padded to a multiple of this many words.
 inline constexpr int64_t kBlockWords = 8;
 // About how many cycles count_common takes for a block, for choices between methods.
@@ -81,7 +99,9 @@ inline int64_t count_common(const uint64_t* a, const uint64_t* b, uint64_t* out,
     const __m512i counts = _mm512_popcnt_epi64(both);
     sum += kShifted ? counts << _mm512_loadu_si512(shifts + at) : counts;
   }
-  return ((sum[0] + sum[4]) + (sum[2] + sum[6])) + ((sum[1] + sum[5]) + (sum[3] + sum[7]));
+  const auto four = __builtin_shufflevector(sum, sum, 0, 1, 2, 3) + __builtin_shufflevector(sum, sum, 4, 5, 6, 7);
+  const auto two = __builtin_shufflevector(four, four, 0, 1) + __builtin_shufflevector(four, four, 2, 3);
+  return two[0] + two[1];
 #elif defined(__AVX2__)
   const auto load = [](const uint64_t* from) {
     return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));

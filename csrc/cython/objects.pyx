@@ -18,13 +18,24 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from pyminer._monitor import count_threads
+
 
 cdef extern from "Python.h":
     PyObject** items_of "PySequence_Fast_ITEMS"(PyObject*)
     Py_ssize_t size_of "PySequence_Fast_GET_SIZE"(PyObject*)
-    bint is_sequence "PyList_CheckExact"(PyObject*)
     void PyObject_GC_UnTrack(void*)
     bint PyObject_IS_GC(PyObject*)
+
+
+cdef extern from "python/lists.hpp" namespace "pyminer":
+    cdef cppclass ListReader:
+        ListReader(PyObject** rows, int64_t n_rows, int64_t* offsets, int n_threads) except +
+        bint measure() except +
+        bint read_integers[T](T* values) except +
+        bint measure_strings(int64_t* ends) except +
+        int64_t n_text_bytes()
+        void copy_strings(int64_t* ends, char* text) except +
 
 
 cdef enum Kind:
@@ -194,13 +205,61 @@ cpdef plain(value):
     return None if type(value).__name__ in ("NAType", "NaTType") else value
 
 
+cdef _collect_uniform(list rows, integer_type):
+    """Return the offsets and values of lists that hold only small ints or only ASCII, or None."""
+    offsets = np.empty(len(rows) + 1, np.int64)
+    cdef int64_t[::1] row_ends = offsets
+    cdef int n_threads = count_threads()
+    cdef uint8_t[::1] room
+    cdef int64_t[::1] text_ends
+    # A collection could run finalizers, and so change the lists between two passes over them.
+    with _no_collections():
+        if row_ends.shape[0] != len(rows) + 1:
+            return None
+        reader = new ListReader(items_of(<PyObject*>rows), len(rows), &row_ends[0], n_threads)
+        try:
+            if not reader.measure() or row_ends[len(rows)] == 0:
+                return None
+            values = np.empty(row_ends[len(rows)], integer_type)
+            room = values.view(np.uint8)
+            if (
+                reader.read_integers[int32_t](<int32_t*>&room[0])
+                if integer_type is np.int32
+                else reader.read_integers[int64_t](<int64_t*>&room[0])
+            ):
+                return offsets, (values, [])
+            text_ends = ends = np.empty(len(values) + 1, np.int64)
+            if not reader.measure_strings(&text_ends[0]):
+                return None
+            room = text = np.empty(reader.n_text_bytes() + 1, np.uint8)
+            reader.copy_strings(&text_ends[0], <char*>&room[0])
+            return offsets, ((ends, text[:len(text) - 1]), [])
+        finally:
+            del reader
+
+
+@cython.final
+cdef class _no_collections:
+    cdef bint was_collecting
+
+    def __enter__(self):
+        self.was_collecting = gc.isenabled()
+        gc.disable()
+
+    def __exit__(self, *exception):
+        if self.was_collecting:
+            gc.enable()
+
+
 def collect(values):
     """Return (values, positions of the missing ones) for an iterable.
 
-    The values are an int64 array, (offsets, UTF-8 bytes), or a list that marks missing ones itself.
+    The values are integers, (offsets, UTF-8 bytes), or a list that marks missing ones itself.
     """
     if not PyList_CheckExact(values) and not PyTuple_CheckExact(values):
         values = list(values)
+    if len(values) > 256 and (uniform := _collect_uniform([values], np.int64)):
+        return uniform[1]
     cdef _Column column = _Column(len(values))
     column.extend(<PyObject*>values)
     return column.result()
@@ -210,23 +269,16 @@ def collect_rows(rows):
     """Return the offsets of an iterable of iterables, and what `collect` gives for their values."""
     if not PyList_CheckExact(rows):
         rows = list(rows)
+    if len(rows) > 16 and (uniform := _collect_uniform(rows, np.int32)):
+        return uniform
     cdef PyObject* outer = <PyObject*>rows
-    cdef PyObject* ahead
-    cdef Py_ssize_t at, n_values = 0, n_sampled = 0
-    for at in range(0, size_of(outer), 1 + size_of(outer) // 256):
-        ahead = items_of(outer)[at]
-        n_values += size_of(ahead) if is_sequence(ahead) else 8
-        n_sampled += 1
-    # Room that stays untouched costs nothing, but a copy to grow does.
-    cdef _Column column = _Column(min(3 * n_values * len(rows) // (2 * n_sampled + 1), 1 << 27))
+    cdef _Column column = _Column(8 * len(rows))
     cdef _Growing offsets = _Growing(np.int64, len(rows) + 1)
     offsets.push(0)
-    at = 0
+    cdef Py_ssize_t at = 0
     while at < size_of(outer):
         if at & 0xFFF == 0:
             PyErr_CheckSignals()
-        if at + 8 < size_of(outer):
-            _prefetch_rows(items_of(outer) + at)
         row = <object>items_of(outer)[at]
         if not PyList_CheckExact(row) and not PyTuple_CheckExact(row):
             row = _as_list(row, at)
@@ -262,17 +314,6 @@ def collect_columns(records, Py_ssize_t width):
     return [(<_Column>column).result() for column in columns]
 
 
-cdef inline void _prefetch_rows(PyObject** rows) noexcept:
-    """A list, its pointers and its items each miss the cache, so fetch them in three stages."""
-    cdef Py_ssize_t at
-    prefetch(rows[8])
-    if is_sequence(rows[4]):
-        prefetch(items_of(rows[4]))
-    if is_sequence(rows[2]):
-        for at in range(min(size_of(rows[2]), 16)):
-            prefetch(items_of(rows[2])[at])
-
-
 cdef list _as_list(row, Py_ssize_t at):
     if isinstance(row, (set, frozenset)):
         return list(row)
@@ -296,9 +337,7 @@ def make_tuples(const int64_t[::1] offsets, const int32_t[::1] codes, list label
     cdef bint atomic = True
     for at in range(len(labels)):
         atomic = atomic and not PyObject_IS_GC(label_at[at])
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
+    with _no_collections():
         for row in range(n_rows):
             if row & 0xFFFF == 0:
                 PyErr_CheckSignals()
@@ -314,7 +353,4 @@ def make_tuples(const int64_t[::1] offsets, const int32_t[::1] codes, list label
             if atomic and end > start:
                 PyObject_GC_UnTrack(<void*>members)
             cells[row] = members
-    finally:
-        if was_collecting:
-            gc.enable()
     return result

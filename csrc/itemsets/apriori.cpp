@@ -37,23 +37,28 @@ class Matcher {
     // Few enough baskets at a time that their bits stay in cache. Slot 0 takes the other items.
     const size_t n_slots = others_.size() + 1;
     const size_t step = std::max<size_t>((size_t{1} << 21) / (n_slots + longest) / 512, 1) * 512;
-    for (size_t first = 0; first < holders.size(); first += step) {
-      const auto rows = holders.subspan(first, std::min(step, holders.size() - first));
+    in_blocks(holders, step, monitor, [&](span<const int32_t> rows) {
       const int64_t n_words = words_for(rows.size());
       bits_.assign((n_slots + longest) * n_words, 0);
-      for_each_holder(baskets, rows, monitor, [&](int64_t at, span<const int32_t> basket) {
-        uint64_t* const word = bits_.data() + at / 64;
-        const uint64_t bit = uint64_t{1} << at % 64;
-        for_each_after(basket, item,
-                       [&, n_words](int32_t other) { word[slot_of_[other] * n_words] |= bit; });
+      in_blocks(rows, 256, monitor, [&](span<const int32_t> some) {
+        occurrences_.gather(baskets, some, item, monitor);
+        set_bits(&bits_[(some.data() - rows.data()) / 64], n_words);
       });
       walk(rows, n_words, candidates, family, monitor, found);
-    }
+    });
     for (const int32_t other : others_) slot_of_[other] = 0;
     others_.clear();
   }
 
  private:
+  void set_bits(uint64_t* words, int64_t n_words) {
+    const auto items = occurrences_.items(), places = occurrences_.places();
+    const int32_t* const slot_of = slot_of_.data();
+    for (size_t at = 0; at < items.size(); ++at) {
+      words[slot_of[items[at]] * n_words + (places[at] >> 6)] |= uint64_t{1} << (places[at] & 63);
+    }
+  }
+
   template <class Found>
   void walk(span<const int32_t> rows, int64_t n_words, SetsView candidates,
             span<const int32_t> family, Monitor& monitor, Found& found) {
@@ -79,6 +84,7 @@ class Matcher {
     }
   }
 
+  Occurrences occurrences_;
   Vector<int32_t> slot_of_, others_;
   Vector<uint64_t> bits_;
 };

@@ -20,7 +20,7 @@ bool suits_bits(SetsView rows, int64_t n_items, int64_t min_count) {
   if (density > 0.25) return true;
   const double per_pair = n_words == 1 ? 3 : 8 + simd::kBlockCycles * n_words / simd::kBlockWords;
   const double as_bits = per_pair * n_items * n_items / 2;
-  const double as_rows = n_entries * (40 + 2 * density * n_items) + 300 * n_items;
+  const double as_rows = n_entries * (25 + 2 * density * n_items) + 200 * n_items;
   // Bit sets keep their width as the search goes deeper, while projections of rows shrink.
   const bool goes_deep = n_rows > 2048 && 4 * n_rows * density * density > min_count;
   return as_bits < as_rows && !goes_deep;
@@ -60,8 +60,8 @@ bool merge_equal_rows(SetsView rows, Projection& projection, Monitor& monitor) {
 // One thread's search.
 class Search {
  public:
-  Search(const EclatOptions& options, Budget& budget, Monitor& monitor)
-      : reporter(options, budget),
+  Search(const EclatOptions& options, int64_t n_items, Budget& budget, Monitor& monitor)
+      : reporter(options, n_items, budget),
         bits(options, reporter, budget),
         options_(options),
         monitor_(monitor) {}
@@ -79,7 +79,7 @@ class Search {
     } else if (find_items(rows, parent, holders, item, child)) {
       if (options_.kind != Kind::kMaximal || child.codes.empty()) reporter.report(count);
       if (std::ssize(child.codes) > child.n_passed && reporter.has_room()) {
-        find_rows(rows, parent, holders, item, child);
+        find_rows(parent, holders, child);
         extend_all(child, depth + 1);
       }
     }
@@ -93,23 +93,19 @@ class Search {
   // Returns false if a passed item is in all the baskets, so that an earlier branch found all this.
   bool find_items(SetsView rows, const Projection& parent, span<const int32_t> holders,
                   int32_t item, Projection& child) {
-    tally_.restart(parent.codes.size());
-    for_each_holder(rows, holders, monitor_, [&](int64_t at, span<const int32_t> row) {
-      const int32_t weight = parent.weight(holders[at]);
-      options_.kind == Kind::kAll ? tally_.add_after(row, item, weight)
-                                  : tally_.add_all(row, weight);
-    });
+    const int32_t skipped = options_.kind == Kind::kAll ? item : -1;
+    occurrences_.gather(rows, holders, skipped, monitor_);
+    tally_.count(occurrences_, skipped + 1, parent.codes.size(), holders, parent.weights);
     child.codes.clear();
     child.counts.clear();
     child.n_passed = 0;
     kept_.clear();
-    for (const int32_t other :
-         tally_.sorted_items([&](int32_t other) { return tally_[other] >= options_.min_count; })) {
+    for (const auto [other, count] : tally_.finish(occurrences_, options_.min_count)) {
       if (other == item) continue;
-      if (tally_[other] < parent.counts[item]) {
+      if (count < parent.counts[item]) {
         kept_.push_back(other);
         child.codes.push_back(parent.codes[other]);
-        child.counts.push_back(tally_[other]);
+        child.counts.push_back(count);
         child.n_passed += other < item;
       } else if (other < item) {
         return false;
@@ -120,49 +116,46 @@ class Search {
     return true;
   }
 
-  void find_rows(SetsView rows, const Projection& parent, span<const int32_t> holders, int32_t item,
-                 Projection& child) {
+  void find_rows(const Projection& parent, span<const int32_t> holders, Projection& child) {
+    auto& [offsets, values] = child.rows;
     child.weights.clear();
-    child.rows.offsets.resize(1);
-    Vector<int32_t>& values = child.rows.values;
+    offsets.resize(1);
     values.clear();
-    if (kept_.size() < 2 ||
-        (options_.kind == Kind::kAll && reporter.mark().n_chosen + 1 == size_t(options_.max_len)))
-      return;
+    const bool is_last = options_.kind == Kind::kAll && int64_t(reporter.mark().n_chosen) + 1 == options_.max_len;
+    if (kept_.size() < 2 || is_last) return;
+
     number_of_.resize(std::max(number_of_.size(), parent.codes.size()), -1);
     for (size_t at = 0; at < kept_.size(); ++at) number_of_[kept_[at]] = at;
-    int64_t most_values = 1;
-    for (const int32_t count : child.counts)
-      most_values += std::min<int64_t>(count, holders.size());
-    values.resize(most_values);
-    child.rows.offsets.resize(holders.size() + 2);
-    if (!parent.weights.empty()) child.weights.resize(holders.size() + 1);
-    // Rows are read from their ends, so the result is written from its end too.
-    int32_t* const top = values.data() + most_values - 1;
-    int32_t* to = top;
-    int64_t n_rows = 0;
-    const int32_t* const number_of = number_of_.data();
-    const auto keep = [&](int32_t other) { to -= (*to = number_of[other]) >= 0; };
-    for_each_holder(rows, holders, monitor_, [&](int64_t at, span<const int32_t> row) {
-      int32_t* const start = to;
-      if (child.n_passed == 0) {
-        for_each_after(row, item, keep);
-      } else {
-        std::for_each(row.rbegin(), row.rend(), keep);
-      }
-      const bool is_kept = start - to >= 2;
-      to = is_kept ? to : start;
-      if (!child.weights.empty()) child.weights[n_rows] = parent.weights[holders[at]];
-      child.rows.offsets[n_rows + 1] = top - to;
-      n_rows += is_kept;
-    });
+    const auto items = occurrences_.items(), places = occurrences_.places();
+    values.resize(items.size() + 1);
+    places_.resize(items.size() + 2);
+    int32_t *const numbers = values.data(), *const kept_places = places_.data();
+    int64_t n = 0;
+    for (size_t at = 0; at < items.size(); ++at) {
+      kept_places[n] = places[at];
+      n += (numbers[n] = number_of_[items[at]]) >= 0;
+    }
     for (const int32_t other : kept_) number_of_[other] = -1;
-    values.erase(values.begin(), values.begin() + (to + 1 - values.data()));
-    child.rows.offsets.resize(n_rows + 1);
-    std::ranges::reverse(child.rows.offsets);
-    for (int64_t& offset : child.rows.offsets) offset = values.size() - offset;
-    if (!child.weights.empty()) child.weights.resize(n_rows);
-    std::ranges::reverse(child.weights);
+
+    // An item that is alone in its row joins no other, so the row goes.
+    kept_places[n] = -1;
+    offsets.resize(holders.size() + 1);
+    int64_t n_rows = 0, n_values = 0;
+    for (int64_t at = 0, previous = -1; at < n; ++at) {
+      const int32_t place = kept_places[at];
+      const bool continues = place == previous, goes_on = place == kept_places[at + 1];
+      numbers[n_values] = numbers[at];
+      offsets[n_rows] = n_values;
+      kept_places[n_rows] = previous = place;
+      n_rows += goes_on & !continues;
+      n_values += goes_on | continues;
+    }
+    offsets[n_rows] = n_values;
+    offsets.resize(n_rows + 1);
+    values.resize(n_values);
+    for (int64_t row = 0; !parent.weights.empty() && row < n_rows; ++row) {
+      child.weights.push_back(parent.weights[holders[kept_places[row]]]);
+    }
   }
 
   void extend_all(Projection& projection, size_t depth) {
@@ -185,7 +178,8 @@ class Search {
   const EclatOptions& options_;
   Monitor& monitor_;
   Tally tally_;
-  Vector<int32_t> kept_, number_of_;
+  Occurrences occurrences_;
+  Vector<int32_t> kept_, number_of_, places_;
   std::deque<Projection> children_;
   BitTable table_;
 };
@@ -197,10 +191,11 @@ Itemsets eclat(SetsView baskets, span<const int32_t> codes, const EclatOptions& 
   require(options.min_count >= 1 && options.max_len >= 1, "min_count and max_len must be positive");
   require(baskets.size() <= INT32_MAX, "more than 2**31 - 1 baskets in memory");
   check_ranked(baskets, codes.size());
+  check_indices(codes, codes.size());
   Budget budget(options, monitor);
   std::deque<Padded<Search>> searches;
   for (int worker = 0; worker < monitor.n_threads(); ++worker)
-    searches.emplace_back(options, budget, monitor);
+    searches.emplace_back(options, codes.size(), budget, monitor);
 
   // The root is the projection of the empty set. It needs a copy only to drop items.
   Projection root;
@@ -250,7 +245,7 @@ Itemsets eclat(SetsView baskets, span<const int32_t> codes, const EclatOptions& 
   for (const Search& search : searches) {
     found.insert(found.end(), search.reporter.entries().begin(), search.reporter.entries().end());
   }
-  return in_order(found, monitor);
+  return in_order(found, codes.size(), monitor);
 }
 
 }  // namespace pyminer::itemsets

@@ -21,10 +21,4 @@ struct Itemsets {
   Vector<int64_t> counts;
 };
 
-// Calls visit(other) for each item that comes after `item`, which the ranked basket must hold.
-template <class Visit>
-inline void for_each_after(span<const int32_t> basket, int32_t item, Visit visit) {
-  for (const int32_t* at = &basket.back(); *at > item; --at) visit(*at);
-}
-
 }  // namespace pyminer::itemsets

@@ -8,7 +8,7 @@
 namespace pyminer::itemsets {
 namespace {
 
-constexpr int64_t kItemsPerChunk = 8;
+constexpr int64_t kItemsPerChunk = 2;
 
 void check(PairRange range) {
   require(0 <= range.begin && range.begin <= range.end && range.end <= range.n_items,
@@ -52,17 +52,17 @@ void count_triangle(SetsView baskets, PairRange range, span<Count> triangle, Mon
   require(std::ssize(triangle) == range.size(), "the triangle has the wrong size");
   const Sets holders = holders_in(range, baskets, monitor);
   monitor.expect(range.end - range.begin);
-  parallel_for(
-      monitor, range.end - range.begin, kItemsPerChunk, [&](int64_t begin, int64_t end, int) {
-        for (int64_t item = range.begin + begin; item < range.begin + end; ++item) {
-          const int64_t row = range.row_start(item) - item - 1;
-          for_each_holder(
-              baskets, holders[item], monitor, [&](int64_t, span<const int32_t> basket) {
-                for_each_after(basket, item, [&](int32_t other) { ++triangle[row + other]; });
-              });
-        }
-        monitor.advance(end - begin);
+  PerWorker<Occurrences> scratch(monitor.n_threads());
+  parallel_for(monitor, range.end - range.begin, kItemsPerChunk, [&](int64_t begin, int64_t end, int worker) {
+    for (int64_t item = range.begin + begin; item < range.begin + end; ++item) {
+      const int64_t row = range.row_start(item) - item - 1;
+      in_blocks(holders[item], 256, monitor, [&](span<const int32_t> rows) {
+        scratch[worker].gather(baskets, rows, item, monitor);
+        for (const int32_t other : scratch[worker].items()) ++triangle[row + other];
       });
+    }
+    monitor.advance(end - begin);
+  });
 }
 
 template <class Count>
@@ -91,17 +91,16 @@ Triples count_triples(SetsView baskets, PairRange range, const PairFilter& filte
   check_ranked(baskets, range.n_items);
   filter.check(range.n_items);
   const Sets holders = holders_in(range, baskets, monitor);
+  PerWorker<Occurrences> scratch(monitor.n_threads());
   PerWorker<Tally> tallies(monitor.n_threads());
   monitor.expect(range.end - range.begin);
   return gather(range, monitor, [&](int64_t item, Triples& found, int worker) {
-    Tally& tally = tallies[worker];
-    tally.restart(range.n_items);
-    for_each_holder(baskets, holders[item], monitor,
-                    [&](int64_t, span<const int32_t> basket) { tally.add_after(basket, item, 1); });
-    for (const int32_t other :
-         tally.sorted_items([&](int32_t other) { return filter.passes(item, other); })) {
+    scratch[worker].gather(baskets, holders[item], item, monitor);
+    tallies[worker].count(scratch[worker], item + 1, range.n_items);
+    for (const auto [other, count] : tallies[worker].finish(scratch[worker], 1)) {
+      if (!filter.passes(item, other)) continue;
       found.pairs.push_back(item << 32 | other);
-      found.counts.push_back(tally[other]);
+      found.counts.push_back(count);
     }
     monitor.advance(1);
   });

@@ -1,4 +1,5 @@
-// The inner loops over one item's projection.
+// One item's projection as flat arrays. Loops over baskets are short and of uneven length, so they
+// mispredict at every end; these arrays are made without such a branch, and read in one long loop.
 #pragma once
 
 #include "common/simd.hpp"
@@ -10,76 +11,46 @@ namespace pyminer::itemsets {
 // Row i of the result lists the baskets that hold item i, if it is wanted, in ascending order.
 Sets holders_of(SetsView baskets, span<const uint8_t> is_wanted, Monitor& monitor);
 
-// Calls visit(position in `rows`, basket). The baskets lie far apart, so they are fetched ahead.
+class Occurrences {
+ public:
+  // Lists the items after `item` in each of `holders`, or all of their items if it is -1.
+  void gather(SetsView baskets, span<const int32_t> holders, int32_t item, Monitor& monitor);
+
+  span<const int32_t> items() const { return span(items_).first(size_); }
+  // For each of them, the position of its basket in `holders`.
+  span<const int32_t> places() const { return span(places_).first(size_); }
+
+ private:
+  Vector<int32_t> items_, places_;
+  int64_t size_ = 0;
+};
+
+// Calls visit(part) on parts of `holders`, so that their occurrences fit in cache.
 template <class Visit>
-inline void for_each_holder(SetsView baskets, span<const int32_t> rows, Monitor& monitor,
-                            Visit visit) {
-  const int64_t n = rows.size();
-  for (int64_t at = 0; at < n; ++at) {
-    if (at % 8192 == 8191) monitor.checkpoint();
-    if (at + 16 < n) {
-      simd::prefetch(&baskets.offsets[rows[at + 16]]);
-      simd::prefetch(&baskets.values[baskets.offsets[rows[at + 8] + 1] - 1]);
-    }
-    visit(at, baskets[rows[at]]);
+void in_blocks(span<const int32_t> holders, size_t block, Monitor& monitor, Visit visit) {
+  for (size_t first = 0; first < holders.size(); first += block) {
+    if (first > 0) monitor.checkpoint();
+    visit(holders.subspan(first, std::min(block, holders.size() - first)));
   }
 }
 
-// A counter for each item, which clears and lists in time proportional to those in use.
+// A counter for each item, which clears and lists in time proportional to the occurrences.
 class Tally {
  public:
-  void restart(int64_t n_items) {
-    for (int64_t at = 0; at < n_touched_; ++at) counts_[touched_[at]] = 0;
-    n_touched_ = 0;
-    if (std::ssize(counts_) < n_items) {
-      counts_.resize(n_items, 0);
-      touched_.resize(n_items + 1);
-    }
-  }
+  // Counts items in [begin, end). An occurrence weighs weights[holders[place]], if there are any.
+  void count(const Occurrences& occurrences, int32_t begin, int32_t end,
+             span<const int32_t> holders = {}, span<const int32_t> weights = {});
 
-  // Counts the items of a ranked basket after `item`, which it holds.
-  void add_after(span<const int32_t> basket, int32_t item, int32_t weight) {
-    Adder adder{*this, weight};
-    for_each_after(basket, item, std::ref(adder));
-  }
-
-  void add_all(span<const int32_t> basket, int32_t weight) {
-    Adder adder{*this, weight};
-    for (const int32_t item : basket) adder(item);
-  }
-
-  int32_t operator[](int32_t item) const { return counts_[item]; }
-
-  // The counted items for which keep(item) holds, in ascending order.
-  template <class Keep>
-  span<const int32_t> sorted_items(Keep keep) {
-    kept_.resize(n_touched_ + 1);
-    int64_t n = 0;
-    for (int64_t at = 0; at < n_touched_; ++at) n += keep(kept_[n] = touched_[at]);
-    kept_.resize(n);
-    radix_sort(span(kept_), [](int32_t item) { return static_cast<uint64_t>(item); });
-    return kept_;
-  }
+  struct Counted {
+    int32_t item, count;
+  };
+  // Ends the count, and returns the items that reach min_count, in ascending order.
+  span<const Counted> finish(const Occurrences& occurrences, int64_t min_count);
 
  private:
-  // Holds the tally's members in registers while a basket is counted.
-  struct Adder {
-    Tally& tally;
-    int32_t weight;
-    int32_t* counts = tally.counts_.data();
-    int32_t* next = tally.touched_.data() + tally.n_touched_;
-
-    void operator()(int32_t item) {
-      const int32_t before = counts[item];
-      *next = item;
-      next += before == 0;
-      counts[item] = before + weight;
-    }
-    ~Adder() { tally.n_touched_ = next - tally.touched_.data(); }
-  };
-
-  Vector<int32_t> counts_, touched_, kept_;
-  int64_t n_touched_ = 0;
+  Vector<int32_t> counts_;
+  Vector<Counted> found_;
+  int32_t begin_ = 0, end_ = 0;
 };
 
 // How many words hold a bit for each of n baskets: one, or whole blocks.

@@ -4,7 +4,7 @@ namespace pyminer::itemsets {
 namespace {
 
 // A set is held as found, as sort keys, and in the result, whose labels are twice as wide again.
-double bytes_for(double n_sets, double n_items) { return 80 * n_sets + 12 * n_items; }
+double bytes_for(double n_sets, double n_items) { return 64 * n_sets + 12 * n_items; }
 
 }  // namespace
 
@@ -46,59 +46,81 @@ void Budget::spend(double n_sets, double n_bytes) {
     throw OutOfMemory("more itemsets than were asked for");
 }
 
-int32_t* Reporter::make_room(int64_t length, int64_t count) {
-  if (std::ssize(free_items_) < length) {
-    const size_t usual = size_t{1024} << std::min<size_t>(3 * items_.size(), 9);
-    free_items_ = items_.emplace_back(std::max<size_t>(usual, length));
+inline void Reporter::add(Entry entry) {
+  if (block_->size() == block_->capacity()) {
+    block_ = &entries_.emplace_back();
+    block_->reserve(entries_.size() < 8 ? size_t{64} << entries_.size() : size_t{1} << 17);
   }
-  if (entries_.empty() || entries_.back().size() == entries_.back().capacity()) {
-    const size_t capacity = size_t{170} << std::min<size_t>(3 * entries_.size(), 9);
-    entries_.emplace_back().reserve(capacity);
-  }
+  block_->push_back(entry);
   ++n_unpaid_sets_;
-  if ((n_unpaid_items_ += length) >= 8192) {
+  if ((n_unpaid_items_ += entry.length()) >= 16384) {
     budget_.spend(n_unpaid_sets_, bytes_for(n_unpaid_sets_, n_unpaid_items_));
     n_unpaid_sets_ = n_unpaid_items_ = 0;
   }
-  int32_t* items = free_items_.data();
-  free_items_ = free_items_.subspan(length);
-  entries_.back().push_back({items, count, length});
-  return items;
+}
+
+inline int32_t* Reporter::make_room(int64_t length) {
+  if (std::ssize(free_items_) < length) {
+    const size_t usual = items_.size() < 8 ? size_t{1024} << items_.size() : size_t{1} << 19;
+    free_items_ = items_.emplace_back(std::max<size_t>(usual, length));
+  }
+  return std::exchange(free_items_, free_items_.subspan(length)).data();
+}
+
+inline Entry Reporter::entry_of(span<const int32_t> items, int64_t count) {
+  Entry entry{Entry::key_of(count, items.size()), {nullptr}};
+  if (uses_masks_) {
+    for (const int32_t item : items) entry.mask |= Entry::bit_of(item);
+    return entry;
+  }
+  require(items.size() < 1 << Entry::kLengthBits, "an itemset has more than 2**24 - 1 items");
+  int32_t* const sorted = make_room(items.size());
+  if (items.size() > 64) {
+    std::sort(sorted, std::ranges::copy(items, sorted).out);
+  } else {
+    for (const int32_t item : items) {
+      int32_t place = 0;
+      for (const int32_t other : items) place += other < item;
+      sorted[place] = item;
+    }
+  }
+  entry.items = sorted;
+  return entry;
+}
+
+inline Entry Reporter::with_item(Entry set, int32_t item) {
+  const int64_t length = set.length();
+  ++set.key;
+  if (uses_masks_) {
+    set.mask |= Entry::bit_of(item);
+    return set;
+  }
+  int32_t* const longer = make_room(length + 1);
+  for (int64_t place = 0; place < length; ++place) {
+    longer[place] = std::min(item, set.items[place]);
+    item = std::max(item, set.items[place]);
+  }
+  longer[length] = item;
+  set.items = longer;
+  return set;
 }
 
 void Reporter::report(int64_t count) {
-  const int64_t n_chosen = chosen_.size(), n_all = n_chosen + implied_.size();
-  budget_.check_length(n_all);
-  const bool is_whole = options_.kind != Kind::kAll;
-  const int64_t length = is_whole ? n_all : n_chosen;
-  if (length > options_.max_len) return;
-  int32_t* set = length > 0 ? make_room(length, count) : nullptr;
-  if (is_whole) append(chosen_, implied_);
-  if (length > 64) {
-    std::sort(set, std::ranges::copy(chosen_, set).out);
-  } else {
-    for (const int32_t item : chosen_) {
-      int32_t place = 0;
-      for (const int32_t other : chosen_) place += other < item;
-      set[place] = item;
-    }
-  }
+  const size_t n_chosen = chosen_.size();
+  budget_.check_length(n_chosen + implied_.size());
+  if (options_.kind != Kind::kAll) append(chosen_, implied_);
+  const Entry set = entry_of(chosen_, count);
   chosen_.resize(n_chosen);
-  if (!is_whole) report_extensions(set, length, 0, count);
+  if (set.length() > 0 && set.length() <= options_.max_len) add(set);
+  if (options_.kind == Kind::kAll && !implied_.empty()) report_extensions(set, 0);
 }
 
-void Reporter::report_extensions(const int32_t* set, int64_t length, size_t first_implied,
-                                 int64_t count) {
-  if (length >= options_.max_len) return;
-  for (size_t at = first_implied; at < implied_.size(); ++at) {
-    int32_t* longer = make_room(length + 1, count);
-    int32_t carried = implied_[at];
-    for (int64_t place = 0; place < length; ++place) {
-      longer[place] = std::min(carried, set[place]);
-      carried = std::max(carried, set[place]);
-    }
-    longer[length] = carried;
-    if (at + 1 < implied_.size()) report_extensions(longer, length + 1, at + 1, count);
+void Reporter::report_extensions(Entry set, size_t first_implied) {
+  if (set.length() >= options_.max_len) return;
+  for (size_t at = first_implied, n_implied = implied_.size(); at < n_implied; ++at) {
+    const Entry longer = with_item(set, implied_[at]);
+    add(longer);
+    if (at + 1 < n_implied) report_extensions(longer, at + 1);
   }
 }
 

@@ -36,7 +36,8 @@ class Budget {
 // of the latter can be added without changing the count, so the search need not branch on them.
 class Reporter {
  public:
-  Reporter(const EclatOptions& options, Budget& budget) : options_(options), budget_(budget) {}
+  Reporter(const EclatOptions& options, int64_t n_items, Budget& budget)
+      : options_(options), uses_masks_(fits_in_masks(n_items)), budget_(budget) {}
 
   struct Mark {
     size_t n_chosen, n_implied;
@@ -62,16 +63,21 @@ class Reporter {
   const std::deque<Vector<Entry>>& entries() const { return entries_; }
 
  private:
-  int32_t* make_room(int64_t length, int64_t count);
-  void report_extensions(const int32_t* set, int64_t length, size_t first_implied, int64_t count);
+  void add(Entry entry);
+  int32_t* make_room(int64_t length);
+  Entry entry_of(span<const int32_t> items, int64_t count);
+  Entry with_item(Entry set, int32_t item);
+  void report_extensions(Entry set, size_t first_implied);
 
   const EclatOptions& options_;
+  const bool uses_masks_;
   Budget& budget_;
   Vector<int32_t> chosen_, implied_;
   // In blocks, so that nothing moves as they grow.
   std::deque<Vector<Entry>> entries_;
   std::deque<Vector<int32_t>> items_;
   span<int32_t> free_items_;
+  Vector<Entry>* block_ = &entries_.emplace_back();
   int64_t n_unpaid_sets_ = 0, n_unpaid_items_ = 0;
 };
 

@@ -24,4 +24,13 @@ struct Rules {
 Rules find_rules(SetsView sets, span<const int64_t> counts, const RuleOptions& options,
                  Monitor& monitor);
 
+struct Measures {
+  Vector<int64_t> count;
+  Vector<double> support, confidence, lift, leverage, conviction, interest;
+};
+
+Measures measure_rules(span<const int64_t> counts, span<const int64_t> antecedents,
+                       span<const int64_t> consequents, span<const int64_t> unions,
+                       int64_t n_baskets, Monitor& monitor);
+
 }  // namespace pyminer::itemsets

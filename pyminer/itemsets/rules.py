@@ -17,6 +17,8 @@ from pyminer.itemsets._mined import MinedItemsets
 from pyminer.itemsets._miner import Miner, check_limit, check_support
 from pyminer.itemsets._ranked import Goal
 
+_MEASURES = ("count", "support", "confidence", "lift", "leverage", "conviction", "interest")
+
 
 class AssociationRules(MinedItemsets):
     """Find rules such as "baskets with tea also hold jam".
@@ -156,22 +158,6 @@ class AssociationRules(MinedItemsets):
         )
 
     def _measures(self, rules: slice | Integers) -> dict[str, AnyArray]:
-        n, counts = max(self.n_baskets_, 1), self._counts.astype(float)
-        count = self._counts[self._unions[rules]]
-        left, right = counts[self._antecedents[rules]], counts[self._consequents[rules]]
-        # Whole numbers are multiplied first, so that each measure is rounded once.
-        observed, expected = count * float(n), left * right
-        excess = observed - expected
-        missed = (left - count) * n
-        conviction = np.divide(
-            left * n - expected, missed, np.full(len(count), np.inf), where=missed > 0
-        )
-        return {
-            "count": count,
-            "support": count / n,
-            "confidence": count / left,
-            "lift": observed / expected,
-            "leverage": excess / float(n) ** 2,
-            "conviction": conviction,
-            "interest": excess / (left * n),
-        }
+        rows = self._antecedents[rules], self._consequents[rules], self._unions[rules]
+        columns = native.measure_rules(self._counts, *rows, self.n_baskets_)
+        return dict(zip(_MEASURES, columns, strict=True))
