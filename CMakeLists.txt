@@ -59,8 +59,8 @@ file(GLOB bindings CONFIGURE_DEPENDS csrc/bindings/*.cpp)
 foreach(source IN LISTS bindings)
   get_filename_component(name ${source} NAME_WE)
   add_native_module(${name} ${source})
-  # Bindings hold no hot loops, and pybind11 is slow to optimise.
-  target_compile_options(${name} PRIVATE -O1 -Wall -Wextra)
+  # Bindings hold no hot loops, and pybind11 is slow to optimise further.
+  target_compile_options(${name} PRIVATE $<$<NOT:$<BOOL:${PYMINER_SANITIZE}>>:-O2> -Wall -Wextra)
 endforeach()
 
 file(GLOB cython_sources CONFIGURE_DEPENDS csrc/cython/*.pyx)

@@ -7,6 +7,7 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.engines.frames import dask_frame, spark_frame
 from tests.support import ROOT, skip_unless_ci
 
 settings.register_profile(
@@ -86,27 +87,6 @@ def cluster_frame(request):
     """A function from an Arrow table and a number of partitions to a frame on each engine."""
     if request.param == "spark":
         session = request.getfixturevalue("spark")
-        return lambda table, n: _spark_frame(session, table, n)
+        return lambda table, n: spark_frame(session, table, n)
     request.getfixturevalue("dask_client")
-    return _dask_frame
-
-
-def _slices(table, n):
-    """Cut a table in order. With more parts than rows, some are empty."""
-    return [table[len(table) * at // n : len(table) * (at + 1) // n] for at in range(n)]
-
-
-def _spark_frame(session, table, n):
-    from functools import reduce
-
-    parts = [session.createDataFrame(part).coalesce(1) for part in _slices(table, n)]
-    return reduce(lambda left, right: left.union(right), parts)
-
-
-def _dask_frame(table, n):
-    import dask
-    import dask.dataframe as dd
-    import pandas as pd
-
-    parts = [part.to_pandas(types_mapper=pd.ArrowDtype) for part in _slices(table, n)]
-    return dd.from_delayed([dask.delayed(part) for part in parts], meta=parts[0][:0])
+    return dask_frame

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cache, cached_property, wraps
-from typing import Any, ClassVar, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
@@ -25,6 +25,8 @@ class Model(BaseEstimator):
     # False for models of baskets, texts, graphs or streams, to which scikit-learn's checks and its
     # counting of features do not apply.
     _takes_arrays: ClassVar[bool] = False
+    # False for models with event methods, since a __getattr__ slows every method call.
+    _guards_attributes: ClassVar[bool] = True
 
     def __sklearn_is_fitted__(self) -> bool:
         return not self._state or not self._state.keys().isdisjoint(self.__dict__)
@@ -35,7 +37,16 @@ class Model(BaseEstimator):
         tags.requires_fit = bool(self._state)
         return tags
 
-    def __getattr__(self, name: str) -> Any:
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls._guards_attributes:
+            cls.__getattr__ = Model._missing_attribute  # type: ignore[method-assign]
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    def _missing_attribute(self, name: str) -> Any:
         if not name.startswith("__") and (name in self._state or name.endswith("_")):
             self._require_fitted()
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")

@@ -31,6 +31,15 @@ Kind to_kind(std::string_view name) {
   return name == "closed" ? Kind::kClosed : name == "maximal" ? Kind::kMaximal : Kind::kAll;
 }
 
+// An index that outlives the call, and so has its own copy of the sets.
+struct StandingIndex {
+  StandingIndex(SetsView view, Monitor& monitor)
+      : sets{{view.offsets.begin(), view.offsets.end()}, {view.values.begin(), view.values.end()}},
+        index(sets, monitor) {}
+  const Sets sets;
+  const SetIndex index;
+};
+
 template <class Count>
 void define_triangle(py::module_& module) {
   module.def("count_triangle", [](SetsView baskets, Range range, span<Count> triangle) {
@@ -84,13 +93,13 @@ PYBIND11_MODULE(itemsets, module) {
   module.def("mark_kind", [](SetsView sets, Counts counts, std::string_view kind) {
     return run([&](Monitor& monitor) { return mark_kind(sets, counts, to_kind(kind), monitor); });
   });
-  py::class_<SetIndex>(module, "SetIndex")
+  py::class_<StandingIndex>(module, "SetIndex")
       .def(py::init([](SetsView sets) {
-             return run([&](Monitor& monitor) { return SetIndex(sets, monitor); });
-           }),
-           py::keep_alive<1, 2>())
-      .def("find", [](const SetIndex& index, SetsView queries) {
-        return run([&](Monitor& monitor) { return index.find(queries, monitor); });
+        return run(
+            [&](Monitor& monitor) { return std::make_unique<StandingIndex>(sets, monitor); });
+      }))
+      .def("find", [](const StandingIndex& standing, SetsView queries) {
+        return run([&](Monitor& monitor) { return standing.index.find(queries, monitor); });
       });
 
   module.def("find_rules", [](SetsView sets, Counts counts, int64_t n_baskets,
@@ -102,11 +111,14 @@ PYBIND11_MODULE(itemsets, module) {
     return py::make_tuple(std::move(rules.antecedents), std::move(rules.consequents),
                           std::move(rules.unions));
   });
-  module.def("measure_rules", [](Counts counts, Counts antecedents, Counts consequents, Counts unions, int64_t n_baskets) {
-    auto [count, support, confidence, lift, leverage, conviction, interest] = run([&](Monitor& monitor) {
-      return measure_rules(counts, antecedents, consequents, unions, n_baskets, monitor);
-    });
-    return py::make_tuple(std::move(count), std::move(support), std::move(confidence), std::move(lift),
-                          std::move(leverage), std::move(conviction), std::move(interest));
+  module.def("measure_rules", [](Counts counts, Counts antecedents, Counts consequents,
+                                 Counts unions, int64_t n_baskets) {
+    auto [count, support, confidence, lift, leverage, conviction, interest] =
+        run([&](Monitor& monitor) {
+          return measure_rules(counts, antecedents, consequents, unions, n_baskets, monitor);
+        });
+    return py::make_tuple(std::move(count), std::move(support), std::move(confidence),
+                          std::move(lift), std::move(leverage), std::move(conviction),
+                          std::move(interest));
   });
 }

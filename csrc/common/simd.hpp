@@ -99,8 +99,10 @@ inline int64_t count_common(const uint64_t* a, const uint64_t* b, uint64_t* out,
     const __m512i counts = _mm512_popcnt_epi64(both);
     sum += kShifted ? counts << _mm512_loadu_si512(shifts + at) : counts;
   }
-  const auto four = __builtin_shufflevector(sum, sum, 0, 1, 2, 3) + __builtin_shufflevector(sum, sum, 4, 5, 6, 7);
-  const auto two = __builtin_shufflevector(four, four, 0, 1) + __builtin_shufflevector(four, four, 2, 3);
+  const auto four =
+      __builtin_shufflevector(sum, sum, 0, 1, 2, 3) + __builtin_shufflevector(sum, sum, 4, 5, 6, 7);
+  const auto two =
+      __builtin_shufflevector(four, four, 0, 1) + __builtin_shufflevector(four, four, 2, 3);
   return two[0] + two[1];
 #elif defined(__AVX2__)
   const auto load = [](const uint64_t* from) {

@@ -121,7 +121,8 @@ class Search {
     child.weights.clear();
     offsets.resize(1);
     values.clear();
-    const bool is_last = options_.kind == Kind::kAll && int64_t(reporter.mark().n_chosen) + 1 == options_.max_len;
+    const bool is_last =
+        options_.kind == Kind::kAll && int64_t(reporter.mark().n_chosen) + 1 == options_.max_len;
     if (kept_.size() < 2 || is_last) return;
 
     number_of_.resize(std::max(number_of_.size(), parent.codes.size()), -1);

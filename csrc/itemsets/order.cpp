@@ -40,7 +40,8 @@ void sort_items(span<Entry> sets, int item_bits, Monitor& monitor) {
     for (size_t at = 0; at < tied.size(); ++at) {
       if (at + 12 < tied.size()) simd::prefetch(tied[at + 12].items + from);
       uint64_t key = 0;
-      for (const int32_t item : span(tied[at].items + from, to - from)) key = key << item_bits | item;
+      for (const int32_t item : span(tied[at].items + from, to - from))
+        key = key << item_bits | item;
       tied[at].key = key;
     }
     sort_by_key(tied);
@@ -55,7 +56,8 @@ void sort_items(span<Entry> sets, int item_bits, Monitor& monitor) {
 
 // Most counts are just above the lowest. Those get a bucket for each length, so that one pass
 // leaves nearly every bucket with a single key. Returns where tasks of whole buckets start.
-Vector<int64_t> distribute(span<const span<const Entry>> blocks, Vector<Entry>& sets, Monitor& monitor) {
+Vector<int64_t> distribute(span<const span<const Entry>> blocks, Vector<Entry>& sets,
+                           Monitor& monitor) {
   constexpr int64_t kLengths = 32;
   int64_t n_sets = 0, lowest = Entry::kHighestCount;
   for (const auto block : blocks) {
@@ -65,7 +67,8 @@ Vector<int64_t> distribute(span<const span<const Entry>> blocks, Vector<Entry>& 
   const int64_t n_counts = std::min<int64_t>(n_sets / 128, 4096), highest = lowest + n_counts - 1;
   const int64_t n_buckets = n_counts * kLengths + 2;
   const auto bucket_of = [=](const Entry& set) {
-    const int64_t bucket = 1 + (highest - set.count()) * kLengths + std::min(set.length(), kLengths - 1);
+    const int64_t bucket =
+        1 + (highest - set.count()) * kLengths + std::min(set.length(), kLengths - 1);
     return std::clamp<int64_t>(bucket, 0, n_buckets - 1);
   };
   const int64_t n_parts = std::clamp<int64_t>(n_sets >> 15, 1, monitor.n_threads());
@@ -73,9 +76,11 @@ Vector<int64_t> distribute(span<const span<const Entry>> blocks, Vector<Entry>& 
   const auto for_each_set = [&](auto visit) {
     parallel_for(monitor, n_parts, 1, [&](int64_t part, int64_t, int) {
       for (const auto block : blocks) {
-        const size_t begin = block.size() * part / n_parts, end = block.size() * (part + 1) / n_parts;
+        const size_t begin = block.size() * part / n_parts,
+                     end = block.size() * (part + 1) / n_parts;
         int64_t* const places = next[part].data();
-        for (const Entry& set : block.subspan(begin, end - begin)) visit(places[bucket_of(set)], set);
+        for (const Entry& set : block.subspan(begin, end - begin))
+          visit(places[bucket_of(set)], set);
         monitor.checkpoint();
       }
     });
@@ -97,7 +102,9 @@ Itemsets in_order(span<const span<const Entry>> blocks, int64_t n_items, Monitor
   Vector<Entry> sets;
   const Vector<int64_t> starts = distribute(blocks, sets, monitor);
   const int64_t n_tasks = starts.size() - 1;
-  const auto sets_of = [&](int64_t task) { return span(sets).subspan(starts[task], starts[task + 1] - starts[task]); };
+  const auto sets_of = [&](int64_t task) {
+    return span(sets).subspan(starts[task], starts[task + 1] - starts[task]);
+  };
   const bool are_masks = fits_in_masks(n_items);
 
   Vector<int64_t> first_rows(n_tasks + 1, 0), first_values(n_tasks + 1, 0);
@@ -123,7 +130,8 @@ Itemsets in_order(span<const span<const Entry>> blocks, int64_t n_items, Monitor
   }
 
   const int64_t n_rows = first_rows.back();
-  Itemsets result{{Vector<int64_t>(n_rows + 1), Vector<int32_t>(first_values.back())}, Vector<int64_t>(n_rows)};
+  Itemsets result{{Vector<int64_t>(n_rows + 1), Vector<int32_t>(first_values.back())},
+                  Vector<int64_t>(n_rows)};
   result.sets.offsets[0] = 0;
   parallel_for(monitor, n_tasks, 1, [&](int64_t task, int64_t, int) {
     const span<const Entry> part = sets_of(task);

@@ -53,16 +53,17 @@ void count_triangle(SetsView baskets, PairRange range, span<Count> triangle, Mon
   const Sets holders = holders_in(range, baskets, monitor);
   monitor.expect(range.end - range.begin);
   PerWorker<Occurrences> scratch(monitor.n_threads());
-  parallel_for(monitor, range.end - range.begin, kItemsPerChunk, [&](int64_t begin, int64_t end, int worker) {
-    for (int64_t item = range.begin + begin; item < range.begin + end; ++item) {
-      const int64_t row = range.row_start(item) - item - 1;
-      in_blocks(holders[item], 256, monitor, [&](span<const int32_t> rows) {
-        scratch[worker].gather(baskets, rows, item, monitor);
-        for (const int32_t other : scratch[worker].items()) ++triangle[row + other];
-      });
-    }
-    monitor.advance(end - begin);
-  });
+  parallel_for(monitor, range.end - range.begin, kItemsPerChunk,
+               [&](int64_t begin, int64_t end, int worker) {
+                 for (int64_t item = range.begin + begin; item < range.begin + end; ++item) {
+                   const int64_t row = range.row_start(item) - item - 1;
+                   in_blocks(holders[item], 256, monitor, [&](span<const int32_t> rows) {
+                     scratch[worker].gather(baskets, rows, item, monitor);
+                     for (const int32_t other : scratch[worker].items()) ++triangle[row + other];
+                   });
+                 }
+                 monitor.advance(end - begin);
+               });
 }
 
 template <class Count>

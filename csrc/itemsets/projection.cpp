@@ -56,7 +56,8 @@ Sets holders_of(SetsView baskets, span<const uint8_t> is_wanted, Monitor& monito
   return holders;
 }
 
-void Occurrences::gather(SetsView baskets, span<const int32_t> holders, int32_t item, Monitor& monitor) {
+void Occurrences::gather(SetsView baskets, span<const int32_t> holders, int32_t item,
+                         Monitor& monitor) {
   constexpr int64_t kLanes = 16;
   const int32_t* const values = baskets.values.data();
   const int64_t n_holders = holders.size(), n_values = baskets.values.size();
@@ -88,7 +89,8 @@ void Occurrences::gather(SetsView baskets, span<const int32_t> holders, int32_t 
     }
     int64_t at = 0;
     if (end + kLanes > n_values) {
-      for (; begin + at < end; ++at) items[size + at] = values[begin + at], places[size + at] = place;
+      for (; begin + at < end; ++at)
+        items[size + at] = values[begin + at], places[size + at] = place;
     } else {
       do {
         std::memcpy(items + size + at, values + begin + at, 4 * kLanes);
@@ -130,8 +132,10 @@ span<const Tally::Counted> Tally::finish(const Occurrences& occurrences, int64_t
     return {found_.data(), to};
   }
   int32_t first = begin_;
-  for (const int32_t below = std::min<int64_t>(min_count - 1, INT32_MAX); first + 16 <= end_; first += 16) {
-    for (uint32_t lanes = simd::lanes_above(counts + first, below); lanes != 0; lanes &= lanes - 1) {
+  for (const int32_t below = std::min<int64_t>(min_count - 1, INT32_MAX); first + 16 <= end_;
+       first += 16) {
+    for (uint32_t lanes = simd::lanes_above(counts + first, below); lanes != 0;
+         lanes &= lanes - 1) {
       take(first + std::countr_zero(lanes));
     }
   }

@@ -177,28 +177,33 @@ Measures measure_rules(span<const int64_t> counts, span<const int64_t> anteceden
                        span<const int64_t> consequents, span<const int64_t> unions,
                        int64_t n_baskets, Monitor& monitor) {
   const size_t n_rules = unions.size();
-  require(antecedents.size() == n_rules && consequents.size() == n_rules, "each rule needs both sides");
+  require(antecedents.size() == n_rules && consequents.size() == n_rules,
+          "each rule needs both sides");
   Measures measures;
   auto& [count, support, confidence, lift, leverage, conviction, interest] = measures;
   count.resize(n_rules);
-  for (auto* column : {&support, &confidence, &lift, &leverage, &conviction, &interest}) column->resize(n_rules);
-  parallel_for(monitor, n_rules, 16384, [&, n = double(n_baskets)](int64_t begin, int64_t end, int) {
-    const auto count_of = [&](uint64_t row) {
-      require(row < counts.size(), "a rule names an itemset that is not there");
-      return counts[row];
-    };
-    for (int64_t at = begin; at < end; ++at) {
-      const double both = measures.count[at] = count_of(unions[at]), left = count_of(antecedents[at]);
-      // Whole numbers are multiplied first, so that each measure is rounded once.
-      const double observed = both * n, expected = left * count_of(consequents[at]);
-      measures.support[at] = both / n;
-      measures.confidence[at] = both / left;
-      measures.lift[at] = observed / expected;
-      measures.leverage[at] = (observed - expected) / (n * n);
-      measures.conviction[at] = left > both ? (left * n - expected) / (left * n - observed) : INFINITY;
-      measures.interest[at] = (observed - expected) / (left * n);
-    }
-  });
+  for (auto* column : {&support, &confidence, &lift, &leverage, &conviction, &interest})
+    column->resize(n_rules);
+  parallel_for(monitor, n_rules, 16384,
+               [&, n = double(n_baskets)](int64_t begin, int64_t end, int) {
+                 const auto count_of = [&](uint64_t row) {
+                   require(row < counts.size(), "a rule names an itemset that is not there");
+                   return counts[row];
+                 };
+                 for (int64_t at = begin; at < end; ++at) {
+                   const double both = measures.count[at] = count_of(unions[at]),
+                                left = count_of(antecedents[at]);
+                   // Whole numbers are multiplied first, so that each measure is rounded once.
+                   const double observed = both * n, expected = left * count_of(consequents[at]);
+                   measures.support[at] = both / n;
+                   measures.confidence[at] = both / left;
+                   measures.lift[at] = observed / expected;
+                   measures.leverage[at] = (observed - expected) / (n * n);
+                   measures.conviction[at] =
+                       left > both ? (left * n - expected) / (left * n - observed) : INFINITY;
+                   measures.interest[at] = (observed - expected) / (left * n);
+                 }
+               });
   return measures;
 }
 

@@ -1,6 +1,6 @@
 // What every pybind11 file needs: arrays in, arrays out, and `run`, which releases the GIL.
 //
-//   span<const T>, span<T>   from a C-contiguous array of exactly T, of any shape; never a copy
+//   span<const T>, span<T>   from a C-contiguous array of exactly T, of any shape
 //   RaggedView<T>            from a tuple that starts with (offsets, values); offsets are checked
 //   Vector<T>, Ragged<T>     to an array, or to (offsets, values), that takes over the memory
 #pragma once
@@ -50,9 +50,13 @@ struct type_caster<std::span<T>> {
   bool load(handle source, bool) {
     using Exact = array_t<std::remove_const_t<T>, array::c_style>;
     if (!Exact::check_(source)) return false;
-    const auto values = reinterpret_borrow<array>(source);
-    if (!(values.flags() & npy_api::NPY_ARRAY_ALIGNED_)) return false;
-    if (!std::is_const_v<T> && !values.writeable()) return false;
+    auto values = reinterpret_borrow<array>(source);
+    const bool is_aligned = values.flags() & npy_api::NPY_ARRAY_ALIGNED_;
+    if (!std::is_const_v<T> && !(values.writeable() && is_aligned)) return false;
+    if (!is_aligned) {  // as an array can be that came over the network
+      values = values.attr("copy")();
+      loader_life_support::add_patient(values);
+    }
     value = {static_cast<T*>(const_cast<void*>(values.data())), static_cast<size_t>(values.size())};
     return true;
   }

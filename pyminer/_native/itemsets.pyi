@@ -45,7 +45,14 @@ def find_rules(
     prune: bool,
     /,
 ) -> tuple[Integers, Integers, Integers]: ...
-def measure_rules(counts: Integers, antecedents: Integers, consequents: Integers, unions: Integers, n_baskets: int, /) -> tuple[AnyArray, ...]: ...
+def measure_rules(
+    counts: Integers,
+    antecedents: Integers,
+    consequents: Integers,
+    unions: Integers,
+    n_baskets: int,
+    /,
+) -> tuple[AnyArray, ...]: ...
 
 class SetIndex:
     def __init__(self, sets: RaggedCodes, /) -> None: ...

@@ -12,8 +12,12 @@ from pyminer._labels import (
     Column,
     Labels,
     Sets,
+    as_arrow,
     as_column,
+    as_columns,
     as_rows,
+    concatenate,
+    concatenate_rows,
     encode,
     encode_together,
     object_array,
@@ -25,7 +29,8 @@ from pyminer.data.files.layout import names_columns
 from pyminer.data.files.typed import kind_of_type
 from pyminer.data.tables import ColumnKey, Fields, FileTable, FrameTable, SourceTable
 
-# Baskets in memory with their ids, if any, or else batches with a list column "items".
+# Baskets in memory with their ids, if any, or else batches with a list column "items", and then
+# the columns of the ids.
 Found: TypeAlias = tuple[Sets, Labels | None] | engines.Partitions
 
 
@@ -72,6 +77,17 @@ def read_records(records: Any, columns: Columns) -> Found:
     return read(FrameTable.of_records(records, len(columns.named)), columns)
 
 
+def load(partitions: engines.Partitions) -> tuple[Sets, Labels | None]:
+    """Bring batches into memory, in the order that the baskets would have had there."""
+    batches = list(partitions.batches())
+    sets = Sets.encode(*concatenate_rows([_arrow.list_parts(batch["items"]) for batch in batches]))
+    if not batches or batches[0].num_columns == 1:
+        return sets, None
+    keys = [concatenate(column) for column in zip(*(b.columns[1:] for b in batches), strict=True)]
+    numbers, ids = _number_keys(keys)
+    return sets.take(np.argsort(numbers)), ids
+
+
 def from_matrix(matrix: Any, names: Labels) -> Sets:
     """Each positive entry of a dense or CSR matrix puts its column's item into its row's basket."""
     from scipy import sparse
@@ -108,8 +124,11 @@ def _long_table(table: SourceTable, item: ColumnKey, columns: Columns) -> Found:
     def group(partition: engines.Partition) -> Iterator[pa.RecordBatch]:
         if batches := list(partition):
             rows = pa.Table.from_batches(batches)
-            sets, _ = _group({role: _arrow.one_chunk(rows[role]) for role in rows.column_names})
-            yield pa.record_batch({"items": sets.to_arrow()})
+            cells = {role: _arrow.one_chunk(rows[role]) for role in rows.column_names}
+            sets, ids = _group(cells)
+            parts = [ids.values] if len(keys) == 1 else as_columns(ids.objects, len(keys))
+            named = {role: as_arrow(part, role) for role, part in zip(keys, parts, strict=True)}
+            yield pa.record_batch({"items": sets.to_arrow()} | named)
 
     return table.partitions(fields).shuffle(list(keys)).map_partitions(group)
 

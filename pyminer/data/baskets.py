@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from pyminer import _arrow, engines
-from pyminer._labels import Labels, Sets, as_column, as_rows, concatenate_rows, spellings
+from pyminer._labels import Labels, Sets, as_column, as_rows, spellings
 from pyminer._paths import names_files
 from pyminer._types import AnyArray
 from pyminer.data import basket_files, basket_tables
@@ -67,24 +67,32 @@ class Baskets(Data):
         )
         if names_files(data):  # a text file's labels may turn out to be integers or strings
             self._exclude = [label for item in self._exclude for label in spellings(item)]
-        self.ids: Labels | None = None  # the name of each basket, where the input gives one
         self._partitions: engines.Partitions | None = None
         found = self._open(data, basket_tables.Columns(item, basket, quantity))
         if isinstance(found, engines.Partitions):
             self._partitions = found
         else:
-            self.sets, self.ids = _without(found[0], self._exclude), found[1]
+            self._loaded = _without(found[0], self._exclude), found[1]
 
     @property
     def in_memory(self) -> bool:
         """False for large files and for Spark and Dask frames, which are read pass by pass."""
         return self._partitions is None
 
-    @cached_property
+    @property
     def sets(self) -> Sets:
         """All baskets as numbers. This loads them, wherever they are."""
-        rows = [_arrow.list_parts(batch["items"]) for batch in self._batches()[0].batches()]
-        return _without(Sets.encode(*concatenate_rows(rows)), self._exclude)
+        return self._loaded[0]
+
+    @property
+    def ids(self) -> Labels | None:
+        """The name of each basket in `sets`, where the input gives one."""
+        return self._loaded[1]
+
+    @cached_property
+    def _loaded(self) -> tuple[Sets, Labels | None]:
+        sets, ids = basket_tables.load(self._batches()[0])
+        return _without(sets, self._exclude), ids
 
     @property
     def n_baskets(self) -> int:

@@ -18,6 +18,7 @@ from pyminer.engines.partitions import Partition, Partitions
 from pyminer.engines.remote import FAN_IN, RemotePartitions, Task
 
 T = TypeVar("T")
+_RETRIES = 2  # Spark tries a failed task again by default, but Dask only when asked
 
 
 class DaskPartitions(RemotePartitions):
@@ -36,14 +37,14 @@ class DaskPartitions(RemotePartitions):
         return cls(frame.to_delayed(), _read_frame)
 
     def summaries(self, summarize: Callable[[Partition], T]) -> list[T]:
-        return list(dask.compute(*self._delayed(summarize)))
+        return list(dask.compute(*self._delayed(summarize), retries=_RETRIES))
 
     def reduce(self, summarize: Callable[[Partition], T], merge: Callable[[T, T], T]) -> T:
         parts = self._delayed(summarize)
         while len(parts) > FAN_IN:
             groups = [parts[at : at + FAN_IN] for at in range(0, len(parts), FAN_IN)]
             parts = [dask.delayed(_merge_copies)(merge, *group) for group in groups]
-        return functools.reduce(merge, dask.compute(*parts))
+        return functools.reduce(merge, dask.compute(*parts, retries=_RETRIES))
 
     def shuffle(self, keys: Sequence[str]) -> Partitions:
         n_partitions = len(self._parts)
@@ -59,7 +60,7 @@ class DaskPartitions(RemotePartitions):
 
     @contextmanager
     def persist(self) -> Iterator[Partitions]:
-        kept = DaskPartitions(dask.persist(*self._delayed(list)), iter)
+        kept = DaskPartitions(self._persisted_parts(), iter)
         try:
             yield kept
         finally:
@@ -67,7 +68,7 @@ class DaskPartitions(RemotePartitions):
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         # Persisted first, or a shuffle before them would run again for each partition.
-        for part in dask.persist(*self._delayed(list)):
+        for part in self._persisted_parts():
             yield from dask.compute(part)[0]
 
     def to_frame(self, schema: pa.Schema) -> Any:
@@ -76,6 +77,9 @@ class DaskPartitions(RemotePartitions):
             return table.to_pandas(types_mapper=_keep_nested, ignore_metadata=True)
 
         return dd.from_delayed(self._delayed(convert), meta=convert([]), verify_meta=False)
+
+    def _persisted_parts(self) -> tuple[Any, ...]:
+        return dask.persist(*self._delayed(list), retries=_RETRIES)
 
     def _delayed(self, finish: Callable[[Partition], Any]) -> list[Any]:
         # One node holds the task, so that what it refers to travels to each worker once.

@@ -28,15 +28,24 @@ _BLOBS = pa.schema([("number", pa.int64()), ("blob", pa.binary())])
 
 
 class SparkPartitions(RemotePartitions):
-    def __init__(self, frame: Any, *, holds_blobs: bool) -> None:
-        self._frame, self._holds_blobs = frame, holds_blobs
+    def __init__(self, frame: Any, n_partitions: int, *, holds_blobs: bool) -> None:
+        self._frame, self._n_partitions, self._holds_blobs = frame, n_partitions, holds_blobs
 
     @classmethod
     def of(cls, frame: Any, columns: list[str] | None) -> "SparkPartitions":
-        if columns is not None:
-            # Quoted, so that a dot or a backtick in a name stays text.
+        if _is_connect(frame):  # it cannot tell, so go by what the user set for shuffles
+            n_partitions = int(frame.sparkSession.conf.get("spark.sql.shuffle.partitions"))
+        else:
+            n_partitions = max(frame.rdd.getNumPartitions(), 1)
+        if columns is not None and columns != frame.columns:
+            # Quoted, so that a dot or a backtick in a name stays text. Spark reads the names again
+            # when it calls Python, so they are replaced until then.
             frame = frame.select(*("`" + name.replace("`", "``") + "`" for name in columns))
-        return cls(frame, holds_blobs=False)
+        names = frame.columns
+        plain = frame.toDF(*(f"column{at}" for at in range(len(names))))
+        return cls(plain, n_partitions, holds_blobs=False).map_batches(
+            lambda batch: batch.rename_columns(names)
+        )
 
     def summaries(self, summarize: Callable[[Partition], T]) -> list[T]:
         found = _load(self._summary_frame(summarize))
@@ -52,7 +61,7 @@ class SparkPartitions(RemotePartitions):
                 yield _blob_batch(number, cloudpickle.dumps(merged))
 
         frame = self._summary_frame(summarize)
-        n_left = self._count_partitions()
+        n_left = self._n_partitions
         while n_left > FAN_IN:
             n_left = -(-n_left // FAN_IN)
             frame = frame.repartition(n_left, (frame["number"] / FAN_IN).cast("long"))
@@ -60,12 +69,12 @@ class SparkPartitions(RemotePartitions):
         return functools.reduce(merge, _load(frame) or [self._task(summarize)(0, [])])
 
     def broadcast(self, value: T) -> Broadcast[T]:
-        if self._is_connect:  # Spark Connect has no broadcast variables
+        if _is_connect(self._frame):  # Spark Connect has no broadcast variables
             return super().broadcast(value)
         return self._frame.sparkSession.sparkContext.broadcast(value)
 
     def shuffle(self, keys: Sequence[str]) -> Partitions:
-        n_partitions = self._count_partitions()
+        n_partitions = self._n_partitions
         n_buckets = 8 * n_partitions  # Spark hashes buckets to partitions, and many even that out
 
         def split(partition: Partition) -> Numbered:
@@ -73,13 +82,13 @@ class SparkPartitions(RemotePartitions):
                 yield from split_by_key(batch, keys, n_buckets)
 
         frame = self._blob_frame(split).repartition(n_partitions, "number")
-        return SparkPartitions(frame, holds_blobs=True)
+        return SparkPartitions(frame, n_partitions, holds_blobs=True)
 
     @contextmanager
     def persist(self) -> Iterator[Partitions]:
         frame = self._blob_frame(_as_blobs).persist(StorageLevel.MEMORY_AND_DISK)
         try:
-            yield SparkPartitions(frame, holds_blobs=True)
+            yield SparkPartitions(frame, self._n_partitions, holds_blobs=True)
         finally:
             frame.unpersist()
 
@@ -95,15 +104,6 @@ class SparkPartitions(RemotePartitions):
         spark_schema = from_arrow_schema(schema)
         expected = to_arrow_schema(spark_schema)
         return self._map(lambda batches: (b.cast(expected) for b in batches), spark_schema)
-
-    @property
-    def _is_connect(self) -> bool:
-        return ".connect." in type(self._frame).__module__
-
-    def _count_partitions(self) -> int:
-        if self._is_connect:  # it cannot tell, so go by what the user set for shuffles
-            return int(self._frame.sparkSession.conf.get("spark.sql.shuffle.partitions"))
-        return max(self._frame.rdd.getNumPartitions(), 1)
 
     def _summary_frame(self, summarize: Callable[[Partition], Any]) -> Any:
         return self._blob_frame(lambda p: [(p.index, cloudpickle.dumps(summarize(p)))])
@@ -125,6 +125,10 @@ class SparkPartitions(RemotePartitions):
             return task.stream(TaskContext.get().partitionId(), batches)
 
         return self._frame.mapInArrow(run, schema)
+
+
+def _is_connect(frame: Any) -> bool:
+    return ".connect." in type(frame).__module__
 
 
 def _as_blobs(partition: Partition) -> Numbered:

@@ -1,0 +1,51 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from scipy import sparse
+
+from pyminer import Ratings
+from tests.data.ratings_rows import rows_of
+from tests.support import data_path
+
+ROWS = [(0, 2, 4.5), (1, 0, 3.0)]
+COLUMNS = {"who": [0, 1], "what": [2, 0], "stars": [4.5, 3.0]}
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        ROWS,
+        np.array(ROWS),
+        COLUMNS,
+        pd.DataFrame(COLUMNS).assign(price=9),
+        pl.DataFrame(COLUMNS),
+        pa.table(COLUMNS),
+        sparse.csr_array([[0, 0, 4.5], [3, 0, 0]]),
+    ],
+)
+def test_python_objects(data):
+    assert repr(rows_of(Ratings(data))) == repr(ROWS)
+
+
+def test_once_a_column_is_named_optional_ones_are_left_out():
+    frame = pd.DataFrame(COLUMNS).assign(time=pd.to_datetime(["1970-01-02", "1970-01-03"]))
+    assert rows_of(Ratings(frame)) == [(0, 2, 4.5, 86400), (1, 0, 3, 172800)]
+    assert rows_of(Ratings(frame, user="what")) == [(2, 0), (0, 1)]
+
+
+def test_bad_rows_are_named():
+    with pytest.raises(ValueError, match="row 1, column 2: 'good' is not a number"):
+        Ratings([(1, 1, 4), (1, 2, "good")])
+    with pytest.raises(ValueError, match="row 1 has 2 values"):
+        Ratings([(1, 1, 4), (1, 2)])
+
+
+@pytest.mark.parametrize(
+    ("name", "sizes"),
+    [("ml-latest-small/ratings.csv.gz", (100_836, 610, 9_724)), ("filmtrust/ratings.txt.gz", (35_497, 1_508, 2_071))],
+)
+def test_real_files(name, sizes):
+    ratings = Ratings(data_path(f"ratings/{name}"))
+    assert (ratings.n_ratings, len(ratings.users), len(ratings.items)) == sizes

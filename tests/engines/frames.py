@@ -1,0 +1,23 @@
+"""An Arrow table as a frame of n partitions, in order."""
+
+from functools import reduce
+
+import pandas as pd
+
+
+def _slices(table, n):
+    """Cut a table in order. With more parts than rows, some are empty."""
+    return [table[len(table) * at // n : len(table) * (at + 1) // n] for at in range(n)]
+
+
+def spark_frame(session, table, n):
+    parts = [session.createDataFrame(part).coalesce(1) for part in _slices(table, n)]
+    return reduce(lambda left, right: left.union(right), parts)
+
+
+def dask_frame(table, n):
+    import dask
+    import dask.dataframe as dd
+
+    parts = [part.to_pandas(types_mapper=pd.ArrowDtype) for part in _slices(table, n)]
+    return dd.from_delayed([dask.delayed(part) for part in parts], meta=parts[0][:0])
