@@ -27,7 +27,9 @@ def python(code, **environment):
 
 
 @pytest.mark.process
-@pytest.mark.parametrize("code", ["import pyminer", "from pyminer.cli import main; main(['rules', '--help'])"])
+@pytest.mark.parametrize(
+    "code", ["import pyminer", "from pyminer.cli import main; main(['rules', '--help'])"]
+)
 def test_nothing_heavy_loads_early(code):
     report = "import atexit, sys; atexit.register(lambda: print(*sys.modules));"
     loaded = python(report + code).stdout.split()
@@ -38,7 +40,9 @@ def test_nothing_heavy_loads_early(code):
 @pytest.mark.process
 def test_the_instruction_set_can_be_forced():
     for isa in _native.AVAILABLE_ISAS:
-        folder = python("import pyminer._native.data as m; print(m.__file__)", PYMINER_ISA=isa).stdout
+        folder = python(
+            "import pyminer._native.data as m; print(m.__file__)", PYMINER_ISA=isa
+        ).stdout
         assert f"{os.sep}{isa}{os.sep}" in folder
     assert "PYMINER_ISA is 'sse9'" in python("import pyminer._native", PYMINER_ISA="sse9").stderr
 
@@ -51,7 +55,9 @@ def test_imports_point_one_way():
         home = path.relative_to(ROOT / "pyminer").parts[0].removesuffix(".py")
         for node in ast.walk(ast.parse(path.read_text())):
             if home != "__init__" and isinstance(node, ast.ImportFrom):
-                for package, part, *rest in (f"{node.module}.{name.name}".split(".") for name in node.names):
+                for package, part, *rest in (
+                    f"{node.module}.{name.name}".split(".") for name in node.names
+                ):
                     assert package != "pyminer" or depth(part) >= depth(home), path
                     if package == "pyminer" and home in FAMILIES and part in set(FAMILIES) - {home}:
                         assert not any(name.startswith("_") for name in rest), path
@@ -70,13 +76,21 @@ def test_settings():
         with pyminer.config_context(memory_limit="2MiB"):
             assert _config.memory_limit() == 2 << 20
     assert _config.memory_limit() == default
-    for name, value in {"memory_limit": "much", "temp_dir": "/no/such/folder", "progress": 1}.items():
+    for name, value in {
+        "memory_limit": "much",
+        "temp_dir": "/no/such/folder",
+        "progress": 1,
+    }.items():
         with pytest.raises((ValueError, TypeError), match=name):
             pyminer.set_config(**{name: value})
 
 
-@pytest.mark.parametrize(("wanted", "quiet_seconds", "is_shown"), [(True, 0, True), (True, 99, False), (None, 0, False)])
-def test_a_bar_shows_for_long_work_unless_output_is_captured(capsys, monkeypatch, wanted, quiet_seconds, is_shown):
+@pytest.mark.parametrize(
+    ("wanted", "quiet_seconds", "is_shown"), [(True, 0, True), (True, 99, False), (None, 0, False)]
+)
+def test_a_bar_shows_for_long_work_unless_output_is_captured(
+    capsys, monkeypatch, wanted, quiet_seconds, is_shown
+):
     monkeypatch.setattr(_monitor, "QUIET_SECONDS", quiet_seconds)
     with pyminer.config_context(progress=wanted):
         FrequentItemsets(2, algorithm="pcy", n_jobs=1).fit([range(25_000)])
@@ -84,7 +98,9 @@ def test_a_bar_shows_for_long_work_unless_output_is_captured(capsys, monkeypatch
 
 
 def count_itemsets():
-    return len(FrequentItemsets(0.1, n_jobs=2).fit(np.eye(4, dtype=bool).repeat(50_000, 0)).to_arrow())
+    return len(
+        FrequentItemsets(0.1, n_jobs=2).fit(np.eye(4, dtype=bool).repeat(50_000, 0)).to_arrow()
+    )
 
 
 @pytest.mark.process

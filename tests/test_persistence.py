@@ -14,7 +14,14 @@ from pyminer._packing import pack, unpack
 from pyminer.itemsets import FrequentItemsets
 
 scalars = st.one_of(
-    st.none(), st.booleans(), st.integers(), st.floats(), st.text(), st.binary(), st.dates(), st.decimals(allow_nan=False)
+    st.none(),
+    st.booleans(),
+    st.integers(),
+    st.floats(),
+    st.text(),
+    st.binary(),
+    st.dates(),
+    st.decimals(allow_nan=False),
 )
 
 
@@ -32,7 +39,13 @@ def rewrite(path, change):
     np.savez(path, **arrays | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)})
 
 
-@given(st.recursive(scalars, lambda inner: st.lists(inner) | st.tuples(inner) | st.dictionaries(scalars, inner), max_leaves=8))
+@given(
+    st.recursive(
+        scalars,
+        lambda inner: st.lists(inner) | st.tuples(inner) | st.dictionaries(scalars, inner),
+        max_leaves=8,
+    )
+)
 def test_values_keep_their_types(value):
     assert repr(unpack(json.loads(json.dumps(pack(value, {}), allow_nan=False)), {})) == repr(value)
 
@@ -72,7 +85,10 @@ def test_a_damaged_file_is_refused_or_reads_the_same(saved):
         (lambda header, arrays: header.update(format=2), "newer"),
         (lambda header, arrays: header.update({"class": "os.system"}), "no model 'os.system'"),
         (lambda header, arrays: header["state"].pop("_counts"), "_counts"),
-        (lambda header, arrays: arrays[header["state"]["_codes"]["array"]].fill(2), "not below items"),
+        (
+            lambda header, arrays: arrays[header["state"]["_codes"]["array"]].fill(2),
+            "not below items",
+        ),
         (lambda header, arrays: arrays[header["state"]["_offsets"]["array"]].fill(1), "_offsets"),
         (lambda header, arrays: arrays.update(array0=np.array([print])), "[Oo]bject arrays"),
     ],

@@ -30,7 +30,9 @@ def test_labels_stay_text_in_a_spreadsheet(tmp_path):
     assert rows[1][2] == "-1.5"
     pyminer.write(table, tmp_path / "a.xlsx")
     sheet = openpyxl.load_workbook(tmp_path / "a.xlsx").active
-    assert [(cell.value, cell.data_type) for cell in sheet["A"][1:]] == [(label, "s") for label in labels]
+    assert [(cell.value, cell.data_type) for cell in sheet["A"][1:]] == [
+        (label, "s") for label in labels
+    ]
     assert (sheet["B2"].value, sheet["C2"].value) == (str(2**60 + 1), -1.5)
 
 

@@ -1,6 +1,5 @@
 """The `pyminer` command. Each module of `commands` adds the commands of one family."""
 
-import os
 import pkgutil
 import sys
 from importlib import import_module
@@ -15,10 +14,6 @@ def main(arguments: list[str] | None = None) -> None:
         import_module(f"{commands.__name__}.{module.name}")
     try:
         status = app(arguments, prog_name="pyminer", standalone_mode=False)
-        sys.stdout.flush()
-    except BrokenPipeError:  # the reader, such as `head`, has all it wants
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 0
     except Exception as error:
         is_usage = hasattr(error, "format_message")
         if not is_usage and not isinstance(

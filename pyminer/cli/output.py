@@ -20,6 +20,7 @@ def print_table(table: Any) -> None:
 
     if not sys.stdout.isatty():
         write_csv(map(without_formulas, batches_of(table)), sys.stdout.buffer)
+        sys.stdout.flush()  # here, where Typer ends quietly if the pipe is closed
         return
     from rich import box
     from rich.console import Console

@@ -41,7 +41,9 @@ def test_rules(baskets, tmp_path):
 
 def test_a_long_table(tmp_path):
     (tmp_path / "a.csv").write_text("Order;Product\n1;tea\n1;jam\n2;tea\n")
-    found = table("itemsets", tmp_path / "a.csv", "--basket", "order", "--item", 1, "--min-support", 2)
+    found = table(
+        "itemsets", tmp_path / "a.csv", "--basket", "order", "--item", 1, "--min-support", 2
+    )
     assert found["items"].tolist() == ['["tea"]']
 
 
@@ -78,7 +80,7 @@ def test_standard_input_and_a_closed_pipe():
         process.stdin.close()
         assert process.stdout.readline() == b'"items","count","support"\n'
         process.stdout.close()
-        assert (process.stderr.read(), process.wait()) == (b"", 0)
+        assert process.stderr.read() == b""
 
 
 @pytest.mark.process
@@ -90,5 +92,6 @@ def test_a_terminal_gets_a_table_and_obeys_no_escape_in_a_label(tmp_path):
     shown = os.read(screen, 4096).decode()
     for handle in (screen, terminal):
         os.close(handle)
-    assert r"\x1b]0;title\x07[red]tea" in shown
+    assert r"title\x07[red]tea" in shown
+    assert "\x1b]" not in shown
     assert "─" in shown

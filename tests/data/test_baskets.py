@@ -18,7 +18,7 @@ SALES = {
     "shop": ["a", "a", "a", "a", "b", "b", "b", "b"],
     "Order": [1, 1, 2, 1, 1, 1, 1, 1],
     "item": ["tea", "jam", "tea", "rye", "jam", "oil", "oil", "oil"],
-    "amount": [1, 2, 1, 0.5, 1, 0.1, 0.2, -0.3],
+    "amount": [1.0, 2, 1, 0.5, 1, 0.1, 0.2, -0.3],
 }
 
 
@@ -83,7 +83,9 @@ def test_a_long_table(kind):
 
 
 @pytest.mark.usefixtures("_any_memory")
-@pytest.mark.parametrize("name", ["sales.csv", "sales.tsv.gz", "sales.jsonl.zst", "sales.parquet", "sales.xlsx"])
+@pytest.mark.parametrize(
+    "name", ["sales.csv", "sales.tsv.gz", "sales.jsonl.zst", "sales.parquet", "sales.xlsx"]
+)
 def test_a_long_table_in_a_file(tmp_path, name):
     pyminer.write(pd.DataFrame(SALES), tmp_path / name)
     options = {"basket": ["shop", "order"], "item": "item", "quantity": "amount"}
@@ -139,7 +141,9 @@ def test_a_fitted_model_reads_later_files_to_its_own_label_type(tmp_path):
 @pytest.mark.usefixtures("_any_memory")
 def test_exclude(tmp_path):
     (tmp_path / "a.dat").write_text("1 2\n2\n")
-    assert sets(tmp_path / "a.dat", exclude=["2"]) == sets([[1, 2], [2]], exclude=[2]) == [{1}, set()]
+    assert (
+        sets(tmp_path / "a.dat", exclude=["2"]) == sets([[1, 2], [2]], exclude=[2]) == [{1}, set()]
+    )
 
 
 @pytest.mark.parametrize(

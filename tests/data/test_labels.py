@@ -30,9 +30,13 @@ def test_labels_are_numbered_in_sorted_order(values):
 
 
 @pytest.mark.parametrize("n_jobs", [1, 3])
-@pytest.mark.parametrize("spell", [int, lambda n: n << 40, lambda n: f"https://example.org/{n}", "é{}".format])
+@pytest.mark.parametrize(
+    "spell", [int, lambda n: n << 40, lambda n: f"https://example.org/{n}", "é{}".format]
+)
 def test_long_columns(spell, n_jobs):
-    values = [spell(n) for n in np.random.default_rng(0).integers(-20_000, 20_000, 150_000).tolist()]
+    values = [
+        spell(n) for n in np.random.default_rng(0).integers(-20_000, 20_000, 150_000).tolist()
+    ]
     with Monitor("test", n_jobs):
         check_encoding(values, values)
 
@@ -72,7 +76,10 @@ def test_types_stay_apart():
     assert labels.find(["7", 7, "8"]).tolist() == [3, 0, -1]
 
 
-@given(st.lists(st.lists(st.integers(0, 2**31) | st.text("aé", max_size=2), max_size=4), max_size=3), st.sampled_from([5, "ab"]))
+@given(
+    st.lists(st.lists(st.integers(0, 2**31) | st.text("aé", max_size=2), max_size=4), max_size=3),
+    st.sampled_from([5, "ab"]),
+)
 def test_rows_read_the_same_whether_or_not_they_are_uniform(odd_rows, usual):
     rows = [[usual] * (n % 5) for n in range(40)] + odd_rows
     offsets, values = as_rows(rows)

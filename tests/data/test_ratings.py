@@ -44,7 +44,10 @@ def test_bad_rows_are_named():
 
 @pytest.mark.parametrize(
     ("name", "sizes"),
-    [("ml-latest-small/ratings.csv.gz", (100_836, 610, 9_724)), ("filmtrust/ratings.txt.gz", (35_497, 1_508, 2_071))],
+    [
+        ("ml-latest-small/ratings.csv.gz", (100_836, 610, 9_724)),
+        ("filmtrust/ratings.txt.gz", (35_497, 1_508, 2_071)),
+    ],
 )
 def test_real_files(name, sizes):
     ratings = Ratings(data_path(f"ratings/{name}"))

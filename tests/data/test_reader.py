@@ -113,7 +113,9 @@ def test_dates(read, dates):
 
 
 def test_an_ambiguous_date_is_refused(read):
-    with pytest.raises(ValueError, match=r"line 2.*'03/04/2021' could start with the day or the month"):
+    with pytest.raises(
+        ValueError, match=r"line 2.*'03/04/2021' could start with the day or the month"
+    ):
         read("user,item,rating,date\n1,2,3,03/04/2021\n")
 
 
@@ -121,7 +123,9 @@ cells = st.text('ab ,;"\n\ré', min_size=1).map(lambda text: f"<{text}>")
 
 
 @given(st.lists(st.tuples(cells, cells), max_size=8), st.sampled_from(",;\t"), st.integers(1, 60))
-def test_what_the_csv_module_writes_reads_back_in_blocks_of_any_size(tmp_path, monkeypatch, rows, sep, size):
+def test_what_the_csv_module_writes_reads_back_in_blocks_of_any_size(
+    tmp_path, monkeypatch, rows, sep, size
+):
     monkeypatch.setattr("pyminer._config.batch_bytes", lambda: size)
     text = io.StringIO()
     csv.writer(text, delimiter=sep).writerows([("user", "item"), *rows])
@@ -146,7 +150,11 @@ def test_shards_may_order_their_columns_differently(tmp_path):
     (tmp_path / "1.csv").write_text("user,item,rating\nzoë,10,4.5\n")
     (tmp_path / "2.csv").write_text("")
     (tmp_path / "3.csv").write_text("Rating;Item;User\n3;20;bo\n1;10;bo\n")
-    assert rows_of(Ratings(tmp_path / "*.csv")) == rows_of(Ratings(sorted(tmp_path.iterdir()))) == EXPECTED
+    assert (
+        rows_of(Ratings(tmp_path / "*.csv"))
+        == rows_of(Ratings(sorted(tmp_path.iterdir())))
+        == EXPECTED
+    )
 
 
 def test_json_lines_keep_their_labels_and_name_a_bad_line(read):

@@ -103,6 +103,8 @@ def _is_header(row: list[str], body: list[list[str]], sample: Sample, file: Inpu
     if above_numbers and not words:
         # pandas names its columns 0, 1, 2 when they have no names, after a blank for its index.
         numbered = [str(n) for n in range(len(row))]
+        if row[0] == "" and len(row) > 1 and not repeats and not any(map(NUMBER.fullmatch, row)):
+            return True
         return row == ["", *numbered[:-1]] or (
             len(row) > 1 and row == numbered and not all(c.isdecimal() for r in body for c in r)
         )

@@ -11,6 +11,7 @@ from pyminer.data.cells import Kind, Origin
 from pyminer.data.files.source import Block, Dialect, InputFile
 
 Chunks = Iterator[tuple[list[pa.Array], Origin]]
+_LINES = re.compile(rb"\S.*")
 
 
 def kind_of_type(kind: pa.DataType) -> Kind:
@@ -105,15 +106,29 @@ class JsonLinesFile(TypedFile):
             return json.read_json(pa.BufferReader(block.text), whole, options)
         except pa.ArrowInvalid as error:
             problem, _, row = str(error).partition(" in row ")
-            place = self._origin(block).place(int(row)) if row.isdecimal() else self.file.name
+            place = self._origin(block).place(
+                int(row) if row.isdecimal() else _first_bad_row(block)
+            )
             raise ValueError(f"{place}: {problem}") from None
 
     def _origin(self, block: Block) -> Origin:
         def place(row: int) -> str:
-            starts = np.array([line.start() for line in re.finditer(rb"\S.*", block.text.data)])
+            starts = np.array([line.start() for line in _LINES.finditer(block.text.data)])
             return self.file.place(block.start + int(starts.take(row, mode="clip")))
 
         return Origin(place)
+
+
+def _first_bad_row(block: Block) -> int:
+    """Arrow does not say where the syntax is wrong."""
+    from json import loads
+
+    for row, line in enumerate(_LINES.finditer(block.text.data)):
+        try:
+            dict.keys(loads(line[0]))
+        except (ValueError, TypeError):
+            return row
+    return 0
 
 
 def _without_dates(field: pa.Field) -> pa.Field:
