@@ -1,0 +1,6 @@
+from collections.abc import Callable, Iterable
+from typing import Any
+
+class SetFunction:
+    def __init__(self, function: Callable[[list[Any]], Any], candidates: Iterable[Any]) -> None: ...
+    def capsule(self) -> object: ...

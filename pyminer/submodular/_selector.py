@@ -1,0 +1,96 @@
+"""What the selectors share: their parameters, their results and `transform`."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from pyminer._labels import Labels
+from pyminer._model import Model
+from pyminer._state import Array, LabelsOf, Value
+from pyminer._types import AnyArray
+from pyminer.data.base import checked_csr, is_sparse
+from pyminer.submodular._amounts import Positions, is_pandas
+from pyminer.submodular._greedy import Found, Greedy
+from pyminer.submodular.objective import Objective
+
+
+class Selector(Model):
+    _state = {
+        "_selected": LabelsOf("n_selected"),
+        "_by_label": Value(bool),
+        "positions_": Array(np.int32, "n_selected", below="n_candidates"),
+        "gains_": Array(np.float64, "n_selected"),
+        "value_": Value(float),
+        "upper_bound_": Value(float),
+        "n_evaluations_": Value(int),
+        "n_candidates_": Value(int, size="n_candidates"),
+    }
+
+    def __init__(
+        self,
+        k: int | None = 10,
+        *,
+        budget: float | None = None,
+        optimizer: str = "lazy",
+        epsilon: float = 0.01,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.k = k
+        self.budget = budget
+        self.optimizer = optimizer
+        self.epsilon = epsilon
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    @property
+    def selected_(self) -> AnyArray:
+        return self._selected.to_numpy().copy()
+
+    def transform(self, X: Any) -> Any:
+        """Return the chosen rows of X, which has one for each candidate, in the order chosen."""
+        self._require_fitted()
+        return take_selected(X, self._selected, self._by_label, self.positions_, self.n_candidates_)
+
+    def fit_transform(self, X: Any, weights: Any = None, costs: Any = None) -> Any:
+        X = list(X) if hasattr(X, "__next__") else X
+        return self.fit(X, weights, costs).transform(X)
+
+    def _greedy(self) -> Greedy:
+        return Greedy(self.k, self.budget, self.optimizer, self.epsilon, self.random_state)
+
+    def _select(self, greedy: Greedy, objective: Objective, costs: Any) -> Self:
+        costs = greedy.check_costs(costs, objective._candidates)
+        return self._keep(greedy.run(objective._native(), costs), objective._candidates)
+
+    def _keep(self, found: Found, candidates: Labels) -> Self:
+        self._selected = Labels(candidates.take(found.positions))
+        self._by_label = not isinstance(candidates, Positions)
+        self.positions_, self.gains_, self.value_, self.upper_bound_, self.n_evaluations_, _ = found
+        self.n_candidates_ = len(candidates)
+        return self
+
+
+def take_selected(
+    X: Any, labels: Labels, by_label: bool, positions: AnyArray, n_candidates: int
+) -> Any:
+    """Take from a dict by label, from pandas by label where there are any, else by position."""
+    if isinstance(X, Mapping) or (by_label and is_pandas(X) and X.index.is_unique):
+        keys = X.index if is_pandas(X) else X
+        for label in labels.objects:
+            if label not in keys:
+                raise ValueError(f"X lacks the chosen candidate {label!r}")
+        return X.loc[labels.objects] if is_pandas(X) else {key: X[key] for key in labels.objects}
+    if not hasattr(X, "shape") and not hasattr(X, "take"):
+        X = list(X)
+    n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+    if n_rows != n_candidates:
+        raise ValueError(f"X has {n_rows:,} rows, but there were {n_candidates:,} candidates")
+    if isinstance(X, list):
+        return [X[at] for at in positions.tolist()]
+    if is_sparse(X):
+        return checked_csr(X)[positions]
+    return (
+        X[positions] if isinstance(X, np.ndarray) or not hasattr(X, "take") else X.take(positions)
+    )
