@@ -165,7 +165,40 @@ class Builder {
   Vector<Entry> entries_;
 };
 
+void check_nodes(span<const int32_t> nodes, int64_t n_nodes, Monitor& monitor) {
+  parallel_for(monitor, nodes.size(), 1 << 20, [&](int64_t begin, int64_t end, int) {
+    check_indices(nodes.subspan(begin, end - begin), n_nodes);
+  });
+}
+
 }  // namespace
+
+void check_adjacency(AdjacencyView rows, int64_t n_nodes, Monitor& monitor) {
+  require(!rows.is_weighted() || rows.weights.size() == rows.values.size(),
+          "each edge needs a weight if any has one");
+  check_nodes(rows.values, n_nodes, monitor);
+}
+
+std::pair<Vector<double>, Vector<double>> sum_out_weights(AdjacencyView incoming,
+                                                          Monitor& monitor) {
+  const int64_t n = incoming.size(), last = incoming.offsets[n];
+  Vector<double> totals(n, 0.0), loops(n);
+  // Chunk 0 does all the sums, which keeps their order. The others look for loops meanwhile.
+  constexpr int64_t kGrain = 1 << 14;
+  const int64_t n_chunks = count_chunks(n, kGrain) + 1;
+  parallel_for(monitor, n_chunks, n < kGrain ? n_chunks : 1, [&](int64_t chunk, int64_t end, int) {
+    for (int64_t at = incoming.offsets[0]; chunk == 0 && at < last; ++at) {
+      totals[incoming.values[at]] += incoming.weight(at);
+      if (at % (1 << 20) == 0) monitor.checkpoint();
+    }
+    for (int64_t node = std::max<int64_t>(chunk - 1, 0) * kGrain;
+         node < std::min(n, (end - 1) * kGrain); ++node) {
+      const int64_t loop = incoming.find(node, static_cast<int32_t>(node));
+      loops[node] = loop < 0 ? 0 : incoming.weight(loop);
+    }
+  });
+  return {std::move(totals), std::move(loops)};
+}
 
 double AdjacencyView::total_weight(int64_t node) const {
   if (!is_weighted()) return static_cast<double>(length(node));
@@ -177,11 +210,8 @@ Built build_adjacency(const Edges& edges, int64_t n_nodes, BuildOptions options,
   require(edges.step > 0 && count_chunks(edges.columns.size(), edges.step) == edges.size() &&
               (edges.weights.empty() || std::ssize(edges.weights) == edges.size()),
           "each edge needs two ends, and a weight if any has one");
-  for (const auto ends : {edges.rows, edges.columns}) {
-    parallel_for(monitor, ends.size(), 1 << 19, [&](int64_t begin, int64_t end, int) {
-      check_indices(ends.subspan(begin, end - begin), n_nodes);
-    });
-  }
+  check_nodes(edges.rows, n_nodes, monitor);
+  check_nodes(edges.columns, n_nodes, monitor);
   if (edges.weights.empty()) return Builder<Plain>(edges, n_nodes, options, monitor).build();
   return Builder<Weighted>(edges, n_nodes, options, monitor).build();
 }

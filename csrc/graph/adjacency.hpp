@@ -48,6 +48,12 @@ struct Built {
 
 Built build_adjacency(const Edges& edges, int64_t n_nodes, BuildOptions options, Monitor& monitor);
 
+// Throws unless the weights match the values, and all of those are below `n_nodes`.
+void check_adjacency(AdjacencyView rows, int64_t n_nodes, Monitor& monitor);
+
+// The total weight of the edges that leave each node, and the weight of its loop.
+std::pair<Vector<double>, Vector<double>> sum_out_weights(AdjacencyView incoming, Monitor& monitor);
+
 // The branch-free lower bound: how many of the ascending values are below `value`.
 template <class T>
 int64_t count_below(span<const T> values, T value) {

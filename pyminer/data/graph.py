@@ -1,15 +1,16 @@
 """Graph: nodes with any labels, and the edges between them."""
 
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
 from pyminer import engines
 from pyminer._checks import check_bool, check_choice
 from pyminer._labels import Labels
+from pyminer._native import graph as native
 from pyminer._paths import names_files
-from pyminer._types import AnyArray
+from pyminer._types import AnyArray, Floats
 from pyminer.data.adjacency import Adjacency, link
 from pyminer.data.base import Data
 from pyminer.data.edge_sources import Columns
@@ -17,6 +18,13 @@ from pyminer.data.files.options import FileKeywords
 from pyminer.data.graph_files import open_files
 from pyminer.data.graph_objects import open_object
 from pyminer.data.tables import ColumnKey
+
+
+class _Loaded(NamedTuple):
+    labels: Labels
+    incoming: Adjacency
+    out_weights: Floats
+    loop_weights: Floats
 
 
 class Graph(Data):
@@ -49,6 +57,8 @@ class Graph(Data):
     incoming, outgoing : Adjacency (offsets, neighbors, weights)
         The sources and the targets of each node, by number, in read-only arrays. `outgoing` is built
         on first use. In an undirected graph they are one object, which lists a loop once.
+    out_weights, loop_weights : array
+        For each node, the total weight of the edges that leave it, and the weight of its loop.
     labels : Labels
         Turns numbers into labels and back.
     in_memory : bool
@@ -88,11 +98,19 @@ class Graph(Data):
 
     @property
     def labels(self) -> Labels:
-        return self._loaded[0]
+        return self._loaded.labels
 
     @property
     def incoming(self) -> Adjacency:
-        return self._loaded[1]
+        return self._loaded.incoming
+
+    @property
+    def out_weights(self) -> Floats:
+        return self._loaded.out_weights
+
+    @property
+    def loop_weights(self) -> Floats:
+        return self._loaded.loop_weights
 
     @cached_property
     def outgoing(self) -> Adjacency:
@@ -106,13 +124,13 @@ class Graph(Data):
     def n_nodes(self) -> int:
         return len(self.labels)
 
-    @cached_property
+    @property
     def n_edges(self) -> int:
         """The distinct edges, loops included. An undirected edge counts once."""
-        lists = self.incoming
+        n_listed = len(self.incoming.neighbors)
         if self.directed:
-            return len(lists.neighbors)
-        return int(np.count_nonzero(lists.neighbors <= lists.owners()))
+            return n_listed
+        return (n_listed + int(np.count_nonzero(self.loop_weights))) // 2
 
     @property
     def weighted(self) -> bool:
@@ -145,9 +163,10 @@ class Graph(Data):
         return f"<Graph: {self.n_nodes:,} nodes, {self.n_edges:,} {kind} edges>"
 
     @cached_property
-    def _loaded(self) -> tuple[Labels, Adjacency]:
+    def _loaded(self) -> _Loaded:
         return self._load()
 
-    def _load(self) -> tuple[Labels, Adjacency]:
+    def _load(self) -> _Loaded:
         edges = self._source.read().checked()
-        return edges.labels, edges.incoming(self.directed, self.repeats)
+        incoming = edges.incoming(self.directed, self.repeats)
+        return _Loaded(edges.labels, incoming, *native.sum_out_weights(incoming))

@@ -233,6 +233,6 @@ def test_a_graph_keeps_little_and_refuses_what_cannot_fit():
     edges = np.random.default_rng(0).integers(0, 2000, (100_000, 2))
     graph = Graph(edges)
     assert graph.outgoing.weights is None
-    assert len(pickle.dumps(graph)) < 8 * graph.n_edges + 30 * graph.n_nodes
+    assert len(pickle.dumps(graph)) < 8 * graph.n_edges + 48 * graph.n_nodes
     with pyminer.config_context(memory_limit="100kB"), pytest.raises(MemoryError, match="graph"):
         Graph(edges)
