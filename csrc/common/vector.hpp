@@ -17,6 +17,8 @@ using std::size_t, std::span;
 // Cache-line aligned. Large blocks ask for huge pages, which makes first touching them far cheaper.
 void* allocate_bytes(size_t bytes);
 void free_bytes(void* block, size_t bytes) noexcept;
+// How much freed memory is kept to be used again.
+void limit_spare_bytes(size_t bytes);
 
 template <class T>
 struct UninitializedAllocator {

@@ -21,7 +21,9 @@ class PythonMonitor : public Monitor {
     long long memory_limit;
   };
 
-  explicit PythonMonitor(Limits limits) : Monitor(limits.n_threads, limits.memory_limit, poll) {}
+  explicit PythonMonitor(Limits limits) : Monitor(limits.n_threads, limits.memory_limit, poll) {
+    limit_spare_bytes(std::min(limits.memory_limit / 128, 128LL << 20));
+  }
 
   static PyObject* python_side() {
     static PyObject* module = nullptr;
