@@ -1,4 +1,4 @@
-"""Saved models: an .npz of plain arrays, one of which is a JSON header. See docs/saving.md."""
+"""Saved models: an .npz of plain arrays, one of which is a JSON header. See docs/models.md."""
 
 import json
 import os
