@@ -92,7 +92,13 @@ def offsets_of(lengths: AnyArray) -> Integers:
 
 
 def to_numpy(array: pa.Array | pa.ChunkedArray) -> AnyArray:
-    return one_chunk(array).to_numpy(zero_copy_only=False)
+    array = one_chunk(array)
+    if array.type == pa.bool_() and len(array) and not array.null_count:
+        # NumPy unpacks bits far faster than Arrow does.
+        bits, start = np.frombuffer(array.buffers()[1], np.uint8), array.offset
+        flags = np.unpackbits(bits[start // 8 :], count=start % 8 + len(array), bitorder="little")
+        return flags[start % 8 :].view(bool)
+    return array.to_numpy(zero_copy_only=False)
 
 
 def with_nulls(array: pa.Array, missing: AnyArray) -> pa.Array:

@@ -11,8 +11,8 @@ from pyminer import _arrow, engines
 from pyminer._labels import Labels, Sets, as_column, as_rows, spellings
 from pyminer._paths import names_files
 from pyminer._types import AnyArray
-from pyminer.data import basket_files, basket_tables
-from pyminer.data.base import Data, checked_csr, is_sparse
+from pyminer.data import basket_files, basket_matrices, basket_tables
+from pyminer.data.base import Data
 from pyminer.data.files.options import FileKeywords
 from pyminer.data.files.source import InputFile, fit_in_memory
 from pyminer.data.tables import ColumnKey, FileTable, open_table
@@ -134,14 +134,12 @@ class Baskets(Data):
             if files[0].format == "spmf":  # these end an itemset and a sequence
                 self._exclude = [*self._exclude, -1, -2]
             return basket_files.read(lines) if fit_in_memory(files) else basket_files.stream(lines)
+        if not columns.named and (sets := basket_matrices.read_matrix(data)):
+            return sets, None
         if table := open_table(data, self._options):
             return basket_tables.read(table, columns)
         if columns.named:
             return basket_tables.read_records(data, columns)
-        if is_sparse(data):
-            return basket_tables.from_matrix(checked_csr(data), Labels.range(data.shape[1])), None
-        if isinstance(data, np.ndarray) and data.ndim == 2 and _is_one_hot(data):
-            return basket_tables.from_matrix(data, Labels.range(data.shape[1])), None
         if isinstance(data, Mapping):
             return Sets.encode(*as_rows(data.values())), Labels(as_column(data.keys()))
         return Sets.encode(*as_rows(data)), None
@@ -149,13 +147,6 @@ class Baskets(Data):
 
 def _read_batch(exclude: list[Any], batch: pa.RecordBatch) -> Sets:
     return _without(Sets.encode(*_arrow.list_parts(batch["items"])), exclude)
-
-
-def _is_one_hot(array: AnyArray) -> bool:
-    """Rows of three or more zeros and ones would be odd lists of items: they must repeat one."""
-    if array.dtype == bool:
-        return True
-    return array.dtype.kind in "iuf" and array.shape[1] > 2 and bool(np.isin(array, (0, 1)).all())
 
 
 def _without(sets: Sets, exclude: list[Any]) -> Sets:

@@ -85,6 +85,7 @@ def open_table(data: Any, options: FileOptions, named: Iterable[Any] = ()) -> So
 class FrameTable(SourceTable):
     def __init__(self, names: Iterable[Any], columns: Sequence[Any]) -> None:
         self.names, self._columns = list(names), list(columns)
+        self._converted: dict[int, Column] = {}
 
     @classmethod
     def of_records(cls, records: Any, width: int = 0) -> "FrameTable":
@@ -118,7 +119,9 @@ class FrameTable(SourceTable):
         return engines.MemoryPartitions([_batch(self.read(fields))])
 
     def _column(self, position: int) -> Column:
-        return as_column(self._columns[position])
+        if position not in self._converted:
+            self._converted[position] = as_column(self._columns[position])
+        return self._converted[position]
 
 
 class FileTable(SourceTable):

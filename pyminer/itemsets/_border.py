@@ -8,7 +8,7 @@ from collections.abc import Callable
 from itertools import count
 
 from pyminer._native import itemsets as native
-from pyminer.itemsets._apriori import check_size
+from pyminer.itemsets._apriori import SizeGuard
 from pyminer.itemsets._counted import Counted
 from pyminer.itemsets._pairs import frequent_pairs
 from pyminer.itemsets._ranked import Goal, Ranked
@@ -22,10 +22,10 @@ def mine_from_guesses(
         return baskets.singletons
     # Nearly all pairs are in the border, and the triangle counts those far more cheaply.
     pairs = frequent_pairs(baskets, goal.min_count, pair_counts)
-    counted = Counted.join([])
+    counted, guard = Counted.join([]), SizeGuard(baskets, goal)
     for attempt in count():
         frequent = Counted.join([pairs, counted.where(counted.counts >= goal.min_count)])
-        check_size([frequent, counted], goal)
+        guard.check([frequent, counted])
         unsettled = _border_of(frequent, goal).without(counted)
         if not unsettled.size:
             break

@@ -61,7 +61,13 @@ class Miner:
             if goal.kind == "all":
                 return ranked.by_label(self._in_passes(kept, goal)), ranked.labels
             # Only the sets with one more item can tell whether a set is closed or maximal.
-            found = self._in_passes(kept, Goal(goal.min_count, goal.max_len + 1))
+            try:
+                found = self._in_passes(kept, Goal(goal.min_count, goal.max_len + 1))
+            except MemoryError as error:
+                raise MemoryError(
+                    f"In passes, {goal.kind} sets are picked from all frequent ones, which do not fit "
+                    "in memory_limit. Raise min_support, set max_len or top_k, or pass algorithm='eclat'."
+                ) from error
         is_kept = native.mark_kind(*found, goal.kind).view(bool) & (found.lengths <= goal.max_len)
         return ranked.by_label(found.where(is_kept)), ranked.labels
 

@@ -13,6 +13,7 @@ from tests.support import data_path
 
 EXPECTED = [{"tea", "jam", "rye"}, {"tea"}, {"jam"}]
 LISTS = [["tea", "jam", "rye", "tea"], ["tea", None], ["jam"]]
+PADDED = [[*row, None, None, None][:4] for row in LISTS]
 ONE_HOT = {"tea": [True, True, False], "jam": [True, False, True], "rye": [True, False, False]}
 SALES = {
     "shop": ["a", "a", "a", "a", "b", "b", "b", "b"],
@@ -43,8 +44,8 @@ def _any_memory(request, monkeypatch):
         pd.Series(LISTS),
         pd.Series([np.array(row) for row in LISTS]),
         pd.DataFrame({"id": [1, 2, 3], "items": LISTS}),
-        pd.DataFrame(LISTS),
-        pd.DataFrame(LISTS, columns=["Item 1", "Item 2", "Item 3", "Item 4"]),
+        pd.DataFrame(PADDED),
+        pd.DataFrame(PADDED, columns=["Item 1", "Item 2", "Item 3", "Item 4"]),
         pl.Series(LISTS),
         pl.DataFrame({"items": LISTS}).lazy(),
         pl.Series(LISTS, dtype=pl.List(pl.Categorical)),

@@ -87,10 +87,7 @@ class TestReportedFaults:
 
     def test_exponential_output_is_refused(self, algorithm):
         baskets = [range(40)] * 2
-        with (
-            pyminer.config_context(memory_limit=None if algorithm == "auto" else "20MB"),
-            pytest.raises(MemoryError, match=r"min_support.*max_len.*top_k.*kind"),
-        ):
+        with pytest.raises(MemoryError, match=r"min_support.*max_len.*top_k.*kind"):
             FrequentItemsets(0.5, algorithm=algorithm).fit(baskets)
         assert (
             len(FrequentItemsets(0.5, max_len=2, algorithm=algorithm).fit(baskets).itemsets_) == 820
