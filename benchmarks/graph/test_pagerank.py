@@ -59,7 +59,7 @@ def test_built(race, name):
     chosen = {k: v for k, v in PEERS.items() if k != "igraph" or len(pairs) < 10**7}
     peers = {
         k: lambda rank=rank, built=build(pairs): rank(built) for k, (build, rank) in chosen.items()
-    }  # noqa: B008
+    }
     job, target = f"PageRank, built graph, {name}", 2 if name in RMAT else 4
     race(job, lambda: PageRank(tol=TOL).fit(graph), peers, same_scores, target)
 

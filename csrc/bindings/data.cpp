@@ -56,6 +56,7 @@ PYBIND11_MODULE(data, module) {
                });
                return rows ? py::cast(std::move(*rows)) : py::none();
              });
+  module.def("are_clean", monitored(are_clean));
   module.def("parse_integers", [](StringsView cells) -> py::object {
     int64_t n_blank = 0;
     auto values = run([&](Monitor& monitor) { return parse_integers(cells, n_blank, monitor); });

@@ -303,4 +303,20 @@ std::optional<Vector<int64_t>> parse_integers(StringsView cells, int64_t& n_blan
   return plain ? std::optional(std::move(values)) : std::nullopt;
 }
 
+bool are_clean(StringsView cells, Monitor& monitor) {
+  std::atomic<bool> clean{true};
+  parallel_for(monitor, cells.size(), 1 << 17, [&, cells](int64_t begin, int64_t end, int) {
+    for (int64_t at = begin; at < end; ++at) {
+      const auto cell = cells[at];
+      // A no-break space is C2 A0.
+      if (cell.empty() || cell[0] <= ' ' || cell.back() <= ' ' || cell[0] == 0xc2 ||
+          cell.back() == 0xa0) {
+        clean = false;
+        return;
+      }
+    }
+  });
+  return clean;
+}
+
 }  // namespace pyminer::data

@@ -43,4 +43,7 @@ std::optional<Ragged<int64_t>> split_integers(std::string_view text, const Diale
 std::optional<Vector<int64_t>> parse_integers(StringsView cells, int64_t& n_blank,
                                               Monitor& monitor);
 
+// Whether no cell is empty, or could start or end with a blank. Such cells need no cleaning.
+bool are_clean(StringsView cells, Monitor& monitor);
+
 }  // namespace pyminer::data

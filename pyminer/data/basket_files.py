@@ -69,9 +69,20 @@ def _refuse_heading(ragged: RaggedFile) -> None:
         return
     above_numbers = len(body) > 2 and all(map(is_numeric, body[1:])) and not is_numeric(first)
     is_table = any(names_columns(row) and len(row) == len(body[-1]) > 1 for row in rows[:2])
-    if above_numbers or (is_table and len({len(row) for row in body}) == 1):
+    if above_numbers or _has_title(ragged) or (is_table and len({len(row) for row in body}) == 1):
         raise ValueError(
             f"{ragged.file.place(ragged.sample.starts[0])} looks like a header or a title "
             f"({', '.join(first):.80}). For a table, name its columns with basket= and item=. For a "
-            "basket on each line, pass header=True to skip this line, or header=False to keep it."
+            "basket on each line, pass skip= with the lines to skip, or header=False to keep them."
         )
+
+
+def _has_title(ragged: RaggedFile) -> bool:
+    """Whether a few phrases stand alone above the only gap among the first lines."""
+    dialect, rows, starts, _ = ragged.sample
+    with ragged.file.open_text() as stream:
+        lines = stream.read(starts[-1])[starts[0] :].rstrip().splitlines()
+    is_empty = [not line.strip(b" " + dialect.separator.encode()) for line in lines]
+    if True not in is_empty[:4] or any(is_empty[6:]):
+        return False
+    return all(" " in row[0] and not any(row[1:]) for row in rows[: is_empty.index(True)])

@@ -92,6 +92,8 @@ class Converter:
             self._fail(
                 row, f"{cells[row].as_py()!r:.60} is not a plain integer, as labels are here"
             )
+        if native.are_clean(_arrow.string_parts(cells)):
+            return cells
         labels = pc.utf8_trim(cells, _BLANKS)
         is_blank = pc.equal(pc.binary_length(labels), 0)
         return pc.if_else(is_blank, None, labels) if is_blank.true_count else labels
@@ -135,6 +137,14 @@ class Converter:
         return column
 
     def _parse_numbers(self, cells: pa.Array) -> pa.Array:
+        if self.origin.separator == ";":  # where 1.200 beside 950 may well be a whole number
+            has_point = pc.match_substring(cells, ".")
+            grouped = pc.match_substring_regex(
+                cells.filter(has_point), r"^ *[-+]?[1-9]\d{0,2}\.\d{3} *$"
+            )
+            if 0 < grouped.true_count == len(grouped) < len(cells) / 2:
+                row = pc.index(has_point, True).as_py()
+                self._fail(row, f"the point in {cells[row].as_py()!r} may or may not be decimal")
         if (numbers := cast_or_none(cells, pa.float64())) is not None:
             return numbers
         cleaned = pc.utf8_trim(cells, _BLANKS)

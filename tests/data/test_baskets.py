@@ -102,6 +102,7 @@ def test_a_long_table_in_a_file(tmp_path, name):
         ("a.csv", b"\xef\xbb\xbftea; jam ;rye\r\n\r\n;;\r\ntea\r\njam"),
         ("a.csv", b'# till 4\n"tea", "jam",rye\rtea\rjam\r'),
         ("a.txt", "tea\tjam\trye\ntea\njam\n".encode("utf-16")),
+        ("a.csv", b"sep=;\ntea;jam;rye\ntea\njam\n"),
         ("a.dat", b"  tea   jam rye \ntea\n# a note\njam\n"),
         ("a", gzip.compress(b"tea|jam|rye\ntea\njam\n")),
         ("a.csv", b"tea,jam,rye\n1,1,1\n1,0,0\n0,1,0\n"),
@@ -177,6 +178,14 @@ def test_bad_input(data, options, message):
 def test_real_files(name, options, n_baskets, n_items):
     baskets = Baskets(data_path(f"baskets/{name}"), **options)
     assert (baskets.n_baskets, len(baskets.items)) == (n_baskets, n_items)
+
+
+@pytest.mark.parametrize("top", ["Sales in May\n\n", "order,product\n"])
+def test_a_title_or_a_header_is_not_taken_for_a_basket(tmp_path, top):
+    (tmp_path / "a.csv").write_text(top + "tea,jam\nrye,tea\n")
+    with pytest.raises(ValueError, match=r"line 1.*skip="):
+        Baskets(tmp_path / "a.csv")
+    assert Baskets(tmp_path / "a.csv", skip=1).n_baskets == 2
 
 
 def test_a_long_table_is_not_taken_for_baskets():

@@ -81,6 +81,7 @@ def test_other_layouts(read):
         (CLEAN + "al,30,inf\n", "line 5, column 'rating'.*finite"),
         (CLEAN + ",30,1\n", "line 5, column 'user'.*missing"),
         (CLEAN + 'al,30,"1,234"\n', "line 5, column 'rating'.*may or may not be decimal"),
+        ("1;2;950\n1;3;1.200\n1;4;5\n", "line 2.*point.*may or may not be decimal"),
         ("ann,tea\nbo,jam\ncy,rye\n", "header=True or header=False"),
         ("7\n1,2,3\n4,5,6\n7,8,9\n", "line 1.*skip="),
         (CLEAN.encode() + b"al,30,1\n" * 9000 + b"\xe9,1,1\n", "line 9005.*encoding="),

@@ -52,6 +52,7 @@ class DelimitedFile:
         separator, quotes, _ = self.layout.dialect
         if len(separator.encode()) != 1 or not positions:
             return None
+        quotes = quotes and block.has_quotes()  # Arrow is faster without them
         names = [str(position) for position in range(self.width)]
         wanted = [names[position] for position in dict.fromkeys(positions)]
         try:
@@ -99,6 +100,9 @@ def _needs_splitter(columns: list[pa.Array]) -> bool:
     maybe_blank = np.ones(len(columns[0]), bool)
     for column in columns:
         offsets, text = _arrow.string_parts(column)
+        if native.are_clean((offsets, text)):
+            maybe_blank[:] = False
+            continue
         if len(text) == 0:
             continue
         is_spaced = text.take(offsets[:-1], mode="clip") == ord(" ")

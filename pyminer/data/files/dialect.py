@@ -10,7 +10,10 @@ from pyminer._native import data as native
 from pyminer.data.files.source import Dialect, InputFile
 
 NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
-_COMMENTS = re.compile(rb"(?:[ \t]*+(?:(?:#++|%++)(?: [^\r\n]*+)?)?(?:\r\n?|\n))*+")
+# Excel's line that names the separator, then comments and empty lines.
+_TOP = re.compile(
+    rb"(?:sep=([,;\t|])(?=[\r\n]))?(?:[ \t]*+(?:(?:#++|%++)(?: [^\r\n]*+)?)?(?:\r\n?|\n))*+"
+)
 _SAMPLE_BYTES, _SAMPLE_ROWS = 1 << 15, 100
 
 
@@ -44,10 +47,12 @@ def split_rows(text: bytes, dialect: Dialect) -> tuple[list[list[str]], list[int
 
 
 def _sample_of(head: bytes, file: InputFile, ragged: bool, is_final: bool) -> Sample:
-    comments = next(_COMMENTS.finditer(head))[0]
+    top = next(_TOP.finditer(head))
+    comments, hinted = top[0], top[1] and top[1].decode()
     head = head[len(comments) :]
     lines = head.splitlines()[: None if is_final else -1][:_SAMPLE_ROWS]
-    separator = _separator([line.decode(errors="replace") for line in lines], file, ragged)
+    texts = [line.decode(errors="replace") for line in lines]
+    separator = hinted if hinted and not file.options.sep else _separator(texts, file, ragged)
     dialect = Dialect(separator, quotes=True, comments=not separator)
     end, bad_quote = native.find_records(np.frombuffer(head, np.uint8), *dialect, is_final)
     if bad_quote >= 0 and separator in ("", "\t", "::"):  # their writers often do not quote at all

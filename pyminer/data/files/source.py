@@ -53,6 +53,9 @@ class Block(NamedTuple):
     text: Bytes
     start: int
 
+    def has_quotes(self) -> bool:
+        return bool((self.text == ord('"')).any())
+
 
 class InputFile:
     def __init__(self, path: Path, options: FileOptions) -> None:
