@@ -1,0 +1,119 @@
+"""Documents in files: a line or a file each, and the whole records of tables."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pyminer import _arrow, _config
+from pyminer._native import data as native
+from pyminer._types import Bytes
+from pyminer.data.files.delimited import DelimitedFile
+from pyminer.data.files.source import Dialect, InputFile
+from pyminer.data.files.typed import JsonLinesFile, _without_dates
+from pyminer.data.tables import OpenFile
+from pyminer.engines.blobs import coalesce
+
+
+def read_lines(files: list[InputFile]) -> Iterator[pa.RecordBatch]:
+    """A blank line is a document too, so positions follow the line numbers."""
+    for file in files:
+        for lines in _lines_of(file):
+            yield pa.record_batch({"text": pc.ascii_rtrim(lines, "\r\n")})
+
+
+def read_whole(files: list[InputFile], data: Any) -> Iterator[pa.RecordBatch]:
+    """A file's id is its name, within the folder if `data` is one."""
+    given = data if isinstance(data, list | tuple) else [data]
+    folder = Path(given[0]).expanduser() if len(given) == 1 else None
+
+    def read(file: InputFile) -> pa.RecordBatch:
+        path = Path(file.name)
+        name = path.relative_to(folder).as_posix() if folder and folder.is_dir() else file.name
+        blocks = file.blocks(Dialect(), size=min(file.estimated_bytes + 1, _config.batch_bytes()))
+        text = b"".join(block.text.data for block in blocks)
+        spelled = os.fsencode(name).decode(errors="backslashreplace")
+        return pa.record_batch({"id": [spelled], "text": pa.array([text], _arrow.TEXT)})
+
+    return coalesce(map(read, files), 1 << 20)
+
+
+def all_columns(file: OpenFile) -> Iterator[pa.RecordBatch]:
+    """Yield the records of a table. Cells of a text file stay text, and JSON has all its keys."""
+    if isinstance(file, JsonLinesFile):
+        for block in file.file.blocks(Dialect()):
+            table = file._parse(block, None)
+            if (fields := list(map(_without_dates, table.schema))) != list(table.schema):
+                table = file._parse(block, fields).select(table.column_names)
+            yield from table.combine_chunks().to_batches()
+        return
+    names = [str(name) for name in file.names or range(file.width)]
+    for columns, _ in file.chunks(range(file.width)):
+        if isinstance(file, DelimitedFile):
+            columns = [column.cast(_arrow.TEXT) for column in columns]
+        yield pa.record_batch(columns, names)
+
+
+def spelling_of(file: OpenFile | InputFile) -> tuple[Any, ...]:
+    """The extension under which a file's records can be copied, and what else must be equal."""
+    if isinstance(file, DelimitedFile) and file.file.format != "xlsx":
+        extension = "tsv" if file.layout.dialect.separator == "\t" else "csv"
+        return (
+            extension if file.layout.dialect.separator else "txt",
+            file.layout.dialect,
+            file.names,
+        )
+    return (
+        "txt"
+        if isinstance(file, InputFile)
+        else "jsonl"
+        if isinstance(file, JsonLinesFile)
+        else None,
+    )
+
+
+def header_as_written(file: OpenFile | InputFile) -> bytes:
+    """All that precedes the records, after the byte-order mark if there is one."""
+    if not isinstance(file, DelimitedFile):
+        return b""
+    with file.file.open_text() as stream:
+        return stream.read(file.layout.start)
+
+
+def records_as_written(file: OpenFile | InputFile) -> Iterator[pa.Array]:
+    """Yield the text of each record of a text file, with its line end."""
+    if isinstance(file, InputFile):
+        yield from _lines_of(file)
+    elif isinstance(file, DelimitedFile):
+        for block in file.file.blocks(file.layout.dialect, file.layout.start):
+            starts = native.split(block.text, *file.layout.dialect)[1]
+            text = _ended(block.text)
+            yield _arrow.strings((np.append(starts, len(text)), text))
+    else:
+        for lines in _lines_of(file.file):
+            is_blank = pc.ascii_is_space(lines)
+            yield lines.filter(pc.invert(is_blank)) if is_blank.true_count else lines
+
+
+def _lines_of(file: InputFile) -> Iterator[pa.Array]:
+    ends_in_return = False
+    for block in file.blocks(Dialect()):
+        # A block may end between the two bytes of a line end.
+        text = block.text[int(ends_in_return and block.text[:1].tobytes() == b"\n") :]
+        if len(text):
+            text = _ended(text)
+            ends_in_return = text[-1] == ord("\r")
+            ends = np.flatnonzero(text <= ord("\r"))
+            following = text.take(ends + 1, mode="clip")
+            is_lone_return = (text[ends] == ord("\r")) & (following != ord("\n"))
+            ends = ends[(text[ends] == ord("\n")) | is_lone_return]
+            yield _arrow.strings((np.append(0, ends + 1), text))
+
+
+def _ended(text: Bytes) -> Bytes:
+    is_ended = len(text) == 0 or text[-1] in (ord("\n"), ord("\r"))
+    return text if is_ended else np.append(text, np.uint8(ord("\n")))
