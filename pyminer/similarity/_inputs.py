@@ -89,7 +89,7 @@ class Bits(Reader):
             return self.read(list(data.values()))._replace(ids=as_column(list(data)))
         if isinstance(data, list | tuple) and data:
             if all(map(is_integer, data)):
-                data = np.array([_as_word(code) for code in data], np.uint64)
+                data = np.array([_as_word(code) for code in data], np.uint64)[:, None]
             elif all(isinstance(code, bytes) for code in data):
                 data = [np.frombuffer(code, np.uint8) for code in data]
         elif np.ndim(data) == 1 and (column := np.asarray(data)).dtype.kind in "iu":
