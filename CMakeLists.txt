@@ -27,7 +27,10 @@ set(flags_avx512 -march=x86-64-v4 -mavx512vpopcntdq -mprefer-vector-width=512)
 include_directories(csrc)
 # Fused multiply-adds would make results differ between instruction sets.
 add_compile_options(-ffp-contract=off -fno-math-errno)
+# Bindings hold no hot loops, and pybind11 is slow to optimise further.
+set(binding_optimization -O2)
 if(PYMINER_SANITIZE)
+  set(binding_optimization -O0)
   add_compile_options(-fsanitize=${PYMINER_SANITIZE} -fno-sanitize-recover=all -O1 -g1
                       -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${PYMINER_SANITIZE})
@@ -59,8 +62,7 @@ file(GLOB bindings CONFIGURE_DEPENDS csrc/bindings/*.cpp)
 foreach(source IN LISTS bindings)
   get_filename_component(name ${source} NAME_WE)
   add_native_module(${name} ${source})
-  # Bindings hold no hot loops, and pybind11 is slow to optimise further.
-  target_compile_options(${name} PRIVATE $<$<NOT:$<BOOL:${PYMINER_SANITIZE}>>:-O2> -Wall -Wextra)
+  target_compile_options(${name} PRIVATE ${binding_optimization} -Wall -Wextra)
 endforeach()
 
 file(GLOB cython_sources CONFIGURE_DEPENDS csrc/cython/*.pyx)
