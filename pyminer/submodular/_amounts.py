@@ -1,5 +1,6 @@
 """Weights and costs, matched to the things that they belong to."""
 
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,7 +15,8 @@ class Positions(Labels):
 
 
 def is_pandas(data: Any) -> bool:
-    return hasattr(data, "iloc")
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(data, pandas.DataFrame | pandas.Series)
 
 
 def labels_of(index: Any) -> Labels:

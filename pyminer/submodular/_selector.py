@@ -10,7 +10,8 @@ from pyminer._model import Model
 from pyminer._state import Array, LabelsOf, Value
 from pyminer._types import AnyArray
 from pyminer.data.base import checked_csr, is_sparse
-from pyminer.submodular._amounts import Positions, is_pandas
+from pyminer.engines import on_cluster
+from pyminer.submodular._amounts import Positions, index_is_positions, is_pandas
 from pyminer.submodular._greedy import Found, Greedy
 from pyminer.submodular.objective import Objective
 
@@ -53,9 +54,10 @@ class Selector(Model):
         self._require_fitted()
         return take_selected(X, self._selected, self._by_label, self.positions_, self.n_candidates_)
 
-    def fit_transform(self, X: Any, weights: Any = None, costs: Any = None) -> Any:
+    def fit_transform(self, X: Any, *args: Any, **kwargs: Any) -> Any:
+        """Fit, with any further arguments of `fit`, and transform the same data."""
         X = list(X) if hasattr(X, "__next__") else X
-        return self.fit(X, weights, costs).transform(X)
+        return self.fit(X, *args, **kwargs).transform(X)
 
     def _greedy(self) -> Greedy:
         return Greedy(self.k, self.budget, self.optimizer, self.epsilon, self.random_state)
@@ -76,7 +78,10 @@ def take_selected(
     X: Any, labels: Labels, by_label: bool, positions: AnyArray, n_candidates: int
 ) -> Any:
     """Take from a dict by label, from pandas by label where there are any, else by position."""
-    if isinstance(X, Mapping) or (by_label and is_pandas(X) and X.index.is_unique):
+    if isinstance(X, str | bytes) or on_cluster(X):
+        raise TypeError(f"X must hold a row for each candidate in memory, got {X!r:.60}")
+    has_labels = is_pandas(X) and X.index.is_unique and not index_is_positions(X.index)
+    if isinstance(X, Mapping) or (by_label and has_labels):
         keys = X.index if is_pandas(X) else X
         for label in labels.objects:
             if label not in keys:

@@ -6,7 +6,12 @@ import pytest
 from scipy import sparse
 
 from pyminer import Baskets
-from pyminer.submodular import MaxCoverage
+from pyminer.submodular import (
+    FacilityLocation,
+    InfluenceMaximization,
+    MaxCoverage,
+    OutbreakDetection,
+)
 from tests.submodular import oracle
 
 SETS = [[0], [0, 1, 2], [2, 3], [4, 4, 3]]
@@ -86,3 +91,21 @@ def test_transform_needs_the_same_candidates():
         MaxCoverage(2).fit(SETS).transform(SETS[:3])
     with pytest.raises(ValueError, match="lacks the chosen candidate 'a'"):
         MaxCoverage(1).fit({"a": [1]}).transform({"b": [1]})
+    with pytest.raises(ValueError, match="8 rows, but there were 2"):  # not one row for each set
+        MaxCoverage(1).fit({1: [1], 2: [2]}).transform(pd.DataFrame({"story": [1, 2] * 4}))
+
+
+def test_frames_on_a_cluster(cluster_frame):
+    stories = Baskets(cluster_frame(pa.table(LONG), 3), basket="story", item="word")
+    assert MaxCoverage(2).fit(stories).selected_.tolist() == ["7", "d"]
+    assert MaxCoverage(2).fit_transform(cluster_frame(pa.table({"words": SETS}), 2)) == [
+        (0, 1, 2),
+        (4, 3),
+    ]
+    points = cluster_frame(pa.table({"x": [1.0, 9.0, 5.0, 0.0], "y": [0.0, 1.0, 1.0, 2.0]}), 2)
+    assert FacilityLocation(2).fit_transform(points).tolist() == [[5, 1], [0, 2]]
+    edges = cluster_frame(
+        pa.table({"a": ["x", "y", "y"], "b": ["u", "v", "w"], "time": [0, 1, 2]}), 2
+    )
+    assert InfluenceMaximization(1).fit(edges).selected_.tolist() == ["y"]
+    assert OutbreakDetection(1).fit(edges).selected_.tolist() == ["v"]
