@@ -73,7 +73,7 @@ def memory_limit() -> int:
 
 def batch_bytes() -> int:
     """How much of a file to read at a time. Parsed and worked on, a batch grows tenfold or more."""
-    return min(max(memory_limit() // 64, 1 << 12), 1 << 25)
+    return min(max(memory_limit() // 64, 1 << 12), 1 << 23)
 
 
 def require_memory(n_bytes: float, what: str, ways_out: str) -> None:

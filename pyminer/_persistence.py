@@ -12,6 +12,7 @@ from pyminer._atomic import replacing
 from pyminer._checks import Default
 from pyminer._config import require_memory
 from pyminer._lazy import FAMILIES
+from pyminer._mapped import Archive, write_archive
 from pyminer._model import Model
 from pyminer._packing import pack, unpack
 from pyminer._types import AnyArray
@@ -56,17 +57,15 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     }
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     with replacing(path) as file:
-        np.savez(file, allow_pickle=False, **arrays)
+        write_archive(file, arrays)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Load a model that `save` wrote. The file is checked, and no code in it is run."""
     with open(os.path.expanduser(path), "rb") as file:
         try:
-            with np.lib.npyio.NpzFile(file) as arrays:
-                assert arrays.zip is not None
-                size = sum(member.file_size for member in arrays.zip.infolist())
-                require_memory(size, f"The model in {path}", "Raise memory_limit.")
+            with Archive(file) as arrays:
+                require_memory(arrays.bytes_to_load, f"The model in {path}", "Raise memory_limit.")
                 return _restore(json.loads(arrays["header"].tobytes()), arrays)
         except MemoryError:
             raise

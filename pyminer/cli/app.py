@@ -31,11 +31,12 @@ class Job(NamedTuple):
 
     def check_output(self, path: Path | None) -> None:
         """Refuse an output before the work starts: an unknown format, or one of the inputs."""
-        from pyminer._paths import expand
+        from pyminer._paths import expand, split_suffixes
         from pyminer._writer import check_output
 
         if path is not None:
-            check_output(path)
+            if split_suffixes(path)[0] != "txt":  # for the commands that copy lines
+                check_output(path)
             if path.exists() and any(map(path.samefile, expand(self.files))):
                 raise ValueError(f"{path} is an input, and will not be overwritten")
 

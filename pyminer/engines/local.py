@@ -106,7 +106,7 @@ def _spill_by_key(
         for bucket, blob in split_by_key(batch, keys, _N_BUCKETS, salt):
             buckets[bucket].append(spill.add(blob))
     sizes = [sum(map(spill.size, blobs)) for blobs in buckets]
-    largest_allowed = max(4 * _config.batch_bytes(), 1 << 18)
+    largest_allowed = min(max(_config.memory_limit() // 16, 1 << 18), 1 << 25)
     sources: list[Source] = []
     joined, joined_size = array("q"), 0
     for blobs, size in zip(buckets, sizes, strict=True):

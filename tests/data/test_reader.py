@@ -160,6 +160,8 @@ def test_shards_may_order_their_columns_differently(tmp_path):
 
 def test_json_lines_keep_their_labels_and_name_a_bad_line(read):
     assert read('{"user": "2021-03-04", "item": "007"}\n', "a.jsonl") == [("2021-03-04", "007")]
+    mixed = '{"user": 1, "item": 2, "note": 1}\n{"user": 1, "item": 3, "note": "x"}\n'
+    assert read(mixed, "a.jsonl", user="user") == [(1, 2), (1, 3)]
     with pytest.raises(ValueError, match="line 3"):
         read('{"user": 1, "item": 2}\n\n{"user": 1, "item" 2}\n', "a.jsonl")
 

@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from json import loads
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -70,7 +73,11 @@ class JsonLinesFile(TypedFile):
 
     def __init__(self, file: InputFile) -> None:
         self.file = file
-        found = self._parse(next(file.blocks(Dialect(), size=1 << 20)), None).schema
+        block = next(file.blocks(Dialect(), size=1 << 20))
+        try:
+            found = self._parse(block, None).schema
+        except ValueError:  # one key of mixed types must not stop the reading of the others
+            found = self._schema_of_mixed(block)
         super().__init__(file, pa.schema(map(_without_dates, found)))
 
     def chunks(self, positions: Sequence[int]) -> Chunks:
@@ -88,28 +95,38 @@ class JsonLinesFile(TypedFile):
 
         if not (block.text[:4096] > ord(" ")).any() and not (block.text > ord(" ")).any():
             return pa.schema(fields or []).empty_table()
-        # Only strings are pinned: an integer column may still turn out to hold floats.
-        pinned = [field for field in fields or [] if "string" in str(field.type)]
-        others = "ignore" if fields and len(pinned) == len(fields) else "infer"
-        options = json.ParseOptions(
-            explicit_schema=pa.schema(pinned), unexpected_field_behavior=others
-        )
-        try:
+        known = [field for field in fields or [] if "null" not in str(field.type)]
+        is_closed = len(known) == len(fields or [None]) and "struct" not in str(known)
+        others = "ignore" if is_closed else "infer"  # a later record's struct may have more keys
+        with suppress(pa.ArrowInvalid):
             threads = json.ReadOptions(use_threads=_monitor.count_threads() > 1)
-            return json.read_json(pa.BufferReader(block.text), threads, options)
-        except pa.ArrowInvalid:
-            pass
-        try:  # as one piece, Arrow takes lines of any length, and counts rows from the start
-            whole = json.ReadOptions(
-                use_threads=False, block_size=min(len(block.text) + 1, 2**31 - 1)
-            )
-            return json.read_json(pa.BufferReader(block.text), whole, options)
+            return _read_json(block, threads, known, others)
+        # As one piece, Arrow takes lines of any length, and counts rows from the start.
+        whole = json.ReadOptions(use_threads=False, block_size=min(len(block.text) + 1, 2**31 - 1))
+        with suppress(pa.ArrowInvalid):
+            return _read_json(block, whole, known, others)
+        try:  # a column of integers may turn out to hold floats
+            texts = [field for field in known if "string" in str(field.type)]
+            return _read_json(block, whole, texts, others if texts == known else "infer")
         except pa.ArrowInvalid as error:
             problem, _, row = str(error).partition(" in row ")
-            place = self._origin(block).place(
-                int(row) if row.isdecimal() else _first_bad_row(block)
-            )
-            raise ValueError(f"{place}: {problem}") from None
+            at = int(row) if row.isdecimal() else len(list(_leading_objects(block)))
+            raise ValueError(f"{self._origin(block).place(at)}: {problem}") from None
+
+    def _schema_of_mixed(self, block: Block) -> list[pa.Field]:
+        """Give each key the type of its first value."""
+        fields: dict[str, pa.Field] = {}
+        n_rows = 0
+        for record in _leading_objects(block):
+            n_rows += 1
+            for key, value in record.items():
+                if key not in fields or fields[key].type == pa.null():
+                    fields[key] = pa.field(key, pa.null())
+                    with suppress(pa.ArrowException, OverflowError):
+                        fields[key] = pa.field(key, pa.scalar(value).type)
+        if n_rows < len(_LINES.findall(block.text.data)):
+            raise ValueError(f"{self._origin(block).place(n_rows)}: this is not one JSON object")
+        return list(fields.values())
 
     def _origin(self, block: Block) -> Origin:
         def place(row: int) -> str:
@@ -119,16 +136,18 @@ class JsonLinesFile(TypedFile):
         return Origin(place)
 
 
-def _first_bad_row(block: Block) -> int:
-    """Arrow does not say where the syntax is wrong."""
-    from json import loads
+def _read_json(block: Block, reading: Any, fields: list[pa.Field], others: str) -> pa.Table:
+    from pyarrow import json
 
-    for row, line in enumerate(_LINES.finditer(block.text.data)):
-        try:
-            dict.keys(loads(line[0]))
-        except (ValueError, TypeError):
-            return row
-    return 0
+    parsing = json.ParseOptions(explicit_schema=pa.schema(fields), unexpected_field_behavior=others)
+    return json.read_json(pa.BufferReader(block.text), reading, parsing)
+
+
+def _leading_objects(block: Block) -> Iterator[dict[str, Any]]:
+    """Yield records up to the first bad line, which Arrow does not name."""
+    with suppress(ValueError, TypeError):
+        for line in _LINES.finditer(block.text.data):
+            yield dict.copy(loads(line[0]))
 
 
 def _without_dates(field: pa.Field) -> pa.Field:
