@@ -31,6 +31,11 @@ ResultColumn: TypeAlias = Column | Sets | Picked
 ResultColumns: TypeAlias = Mapping[str, ResultColumn]
 
 
+def is_pandas_frame(data: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(data, pandas.DataFrame)
+
+
 def backend_of(data: Any) -> str:
     """Return "polars" for a polars frame or column, and "pandas" for anything else."""
     polars = sys.modules.get("polars")

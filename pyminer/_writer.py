@@ -17,6 +17,7 @@ from pyminer import _arrow
 from pyminer._atomic import replacing
 from pyminer._labels import as_arrow, as_column, as_rows
 from pyminer._paths import split_suffixes
+from pyminer._tables import is_pandas_frame
 
 Batches = Iterator[pa.RecordBatch]
 _BATCH_ROWS = 1 << 16
@@ -41,7 +42,7 @@ def write(table: Any, path: str | os.PathLike[str]) -> None:
 
 def batches_of(table: Any) -> Batches:
     """Yield a table in batches, at least one."""
-    if hasattr(table, "iloc") and table.ndim == 2:
+    if is_pandas_frame(table):
         if any(name is not None for name in table.index.names):
             table = table.reset_index()
         columns = [_from_pandas(column, name) for name, column in table.items()]

@@ -173,9 +173,9 @@ Monitor::~Monitor() = default;
 
 void Monitor::require_memory(double bytes, std::string_view what, std::string_view ways_out) const {
   if (bytes <= static_cast<double>(memory_limit_)) return;
-  throw OutOfMemory(std::string(what) + " would need " + format_bytes(bytes) +
-                    ", but memory_limit is " + format_bytes(memory_limit_) + ". " +
-                    std::string(ways_out));
+  const std::string needed = format_bytes(bytes), limit = format_bytes(memory_limit_);
+  throw OutOfMemory(std::string(what) + " would need " + (needed == limit ? "over " : "") + needed +
+                    ", but memory_limit is " + limit + ". " + std::string(ways_out));
 }
 
 void Monitor::expect(int64_t total) {

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from pyminer import _arrow, engines
 from pyminer._labels import Column, Labels, Sets, as_column, as_rows, encode, encode_together
 from pyminer._native import data as native
+from pyminer._tables import is_pandas_frame
 from pyminer._types import AnyArray
 from pyminer.data.base import checked_csr, is_sparse
 from pyminer.data.cells import Field, cast_or_none
@@ -17,14 +18,20 @@ from pyminer.data.tables import FileTable, SourceTable
 
 
 def read_matrix(data: Any) -> Sets | None:
-    """Read a sparse matrix, or an array or pandas frame of flags. Return None for anything else."""
+    """Read a matrix of flags, quantities or padded strings. Return None for anything else."""
     names = None
-    if hasattr(data, "iloc") and data.ndim == 2 and data.shape[1]:
+    if is_pandas_frame(data) and data.shape[1]:
         kinds, names = set(data.dtypes), Labels(as_column(data.columns.tolist()))
         if kinds == {np.dtype(bool)}:
             data = data.to_numpy()
         elif all(getattr(kind, "fill_value", None) == 0 for kind in kinds):
             data = data.sparse.to_coo()
+        elif data.columns.name is not None and all(kind.kind in "iuf" for kind in kinds):
+            data = data.to_numpy(float, na_value=0) > 0  # a pivot, whose items may be 0, 1, 2
+    elif isinstance(data, list) and data and all(map(_is_row_of_flags, data)):
+        data = np.array(data)
+    elif isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype.kind == "U":
+        return Sets.encode(*as_rows(np.where(data == "", np.array(None), data)))
     if is_sparse(data):
         matrix = checked_csr(data)
         if not matrix.has_canonical_format:
@@ -57,6 +64,10 @@ def read_wide(table: SourceTable) -> tuple[Sets, None] | engines.Partitions:
         return pa.record_batch({"items": sets.to_arrow()})
 
     return table.partitions(fields).map_batches(convert)
+
+
+def _is_row_of_flags(row: Any) -> bool:
+    return isinstance(row, list) and len(row) > 0 and all(type(cell) is bool for cell in row)
 
 
 def _is_one_hot(array: AnyArray) -> bool:

@@ -12,6 +12,7 @@ from pyminer import _arrow, engines
 from pyminer._checks import is_integer
 from pyminer._labels import Column, as_arrow, as_column, as_columns, concatenate
 from pyminer._paths import names_files
+from pyminer._tables import is_pandas_frame
 from pyminer.data.cells import Converter, Field, Kind, Origin
 from pyminer.data.files.delimited import DelimitedFile
 from pyminer.data.files.options import FileOptions
@@ -73,7 +74,7 @@ def open_table(data: Any, options: FileOptions, named: Iterable[Any] = ()) -> So
         data = data.read_all()
     if isinstance(data, pa.Table | pa.RecordBatch):
         return FrameTable(data.schema.names, data.columns)
-    if hasattr(data, "iloc") and data.ndim == 2:
+    if is_pandas_frame(data):
         return FrameTable(list(data.columns), [column for _, column in data.items()])
     if hasattr(data, "get_columns"):
         return FrameTable(data.columns, data.get_columns())

@@ -1,5 +1,6 @@
 """The second pass, which counts pairs: in a triangular matrix, or as triples behind PCY's bitmap."""
 
+import math
 import operator
 from collections.abc import Iterator
 from typing import TypeAlias
@@ -25,7 +26,7 @@ def frequent_pairs(baskets: Ranked, min_count: int, layout: str = "auto") -> Cou
     n_items = baskets.n_items
     n_pairs = n_items * (n_items - 1) // 2
     hashes, bitmap = _pcy_filter(baskets, min_count)
-    n_candidates = native.count_passing(hashes, bitmap) if len(bitmap) else n_pairs
+    n_candidates = _count_passing(hashes, bitmap, n_pairs) if len(bitmap) else n_pairs
     counter = np.dtype(np.uint32 if baskets.n_baskets < 2**32 else np.uint64)
     most_triples = min(n_candidates, baskets.first_pass.n_pairs)
     if layout == "auto":
@@ -55,6 +56,13 @@ def _pcy_filter(baskets: Ranked, min_count: int) -> tuple[AnyArray, AnyArray]:
         return _NO_WORDS, _NO_WORDS
     bitmap = np.packbits(buckets >= min(min_count, 2**32 - 1), bitorder="little")
     return item_hashes(baskets.labels.values)[baskets.codes], bitmap.view(np.uint32)
+
+
+def _count_passing(hashes: AnyArray, bitmap: AnyArray, n_pairs: int) -> int:
+    if n_pairs <= 10**8:
+        return native.count_passing(hashes, bitmap)
+    # Trying every pair would take longer than the pass, so go by the share of frequent buckets.
+    return math.ceil(n_pairs * np.bitwise_count(bitmap).mean() / 32)
 
 
 def _size(pairs: Range) -> int:

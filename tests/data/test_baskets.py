@@ -50,6 +50,7 @@ def _any_memory(request, monkeypatch):
         pl.DataFrame({"items": LISTS}).lazy(),
         pl.Series(LISTS, dtype=pl.List(pl.Categorical)),
         pa.chunked_array([[["x"], LISTS[0]], LISTS[1:]])[1:],
+        np.array([["tea", "jam", "rye"], ["tea", "", ""], ["jam", "", ""]]),
         pd.DataFrame(ONE_HOT),
         pd.DataFrame(ONE_HOT).astype(pd.SparseDtype(bool, False)),
         pd.DataFrame(ONE_HOT).astype("boolean"),
@@ -64,6 +65,15 @@ def test_python_objects(data):
 @pytest.mark.parametrize("kind", [np.array, sparse.csr_matrix, sparse.csc_array, sparse.coo_array])
 def test_a_matrix_has_its_column_numbers_as_labels(kind):
     assert sets(kind(np.array([[0, 1, 0, 1], [0, 0, 0, 0]]))) == [{1, 3}, set()]
+
+
+def test_flags_and_pivots_are_not_taken_for_items():
+    assert sets([[True, False], [True, True]]) == [{0}, {0, 1}]
+    assert sets(pd.crosstab(pd.Series([1, 1, 2]), pd.Series([0, 0, 1]))) == [{0}, {1}]
+
+
+def test_one_hot_on_a_cluster(cluster_frame):
+    assert sets(cluster_frame(pa.table(ONE_HOT), 2)) == EXPECTED
 
 
 def test_sparse_entries_add_up_and_are_checked():
