@@ -33,7 +33,7 @@ def test_vectors(race, metric, n):
     radius = square / 2 if metric == "cosine" else square**0.5
 
     def by_faiss(n_bits, k_factor):
-        index = faiss.IndexRefineFlat(faiss.IndexLSH(128, n_bits, n_bits != 128))
+        index = faiss.IndexRefineFlat(faiss.IndexLSH(128, n_bits, False))
         index.k_factor = k_factor
         index.add(items)
         return {
@@ -50,7 +50,7 @@ def test_vectors(race, metric, n):
 
     index = LSHIndex(metric, radius=radius, recall=0.95)
     peers = {
-        "faiss, 64 bits": lambda: by_faiss(64, 20),
+        "faiss, 64 bits": lambda: by_faiss(64, 3),
         "faiss, 128 bits": lambda: by_faiss(128, 2),
     }
     job = f"{metric} top 10, build and 1,000 queries, {n:,} x 128"

@@ -108,7 +108,10 @@ PYBIND11_MODULE(similarity, module) {
       [](Items sets, double radius, bool by_similarity, int bands, int rows, uint64_t seed,
          span<const uint32_t> keys) {
         return run([&](Monitor& monitor) {
-          return minhash_index(sets, {radius, by_similarity}, bands, rows, seed, keys, monitor);
+          auto index =
+              minhash_index(sets, {radius, by_similarity}, bands, rows, seed, keys, monitor);
+          auto faster = relieved(*index, monitor);
+          return std::move(faster ? faster : index);
         });
       },
       keeps_items, py::keep_alive<0, 7>());
@@ -121,12 +124,11 @@ PYBIND11_MODULE(similarity, module) {
       keeps_items);
   module.def(
       "vector_index",
-      [](Items vectors, int64_t width, bool is_cosine, double radius, int bands, int rows,
+      [](Items vectors, int64_t width, double radius, double recall, int bands, int rows,
          double cell_size, bool is_precise, uint64_t seed) {
-        const ProjectionOptions options{width, bands, rows, cell_size, is_precise, seed};
-        return run([&](Monitor& monitor) {
-          return vector_index(vectors, is_cosine, radius, options, monitor);
-        });
+        const ProjectionOptions options{width,      bands, rows,   cell_size,
+                                        is_precise, seed,  radius, recall};
+        return run([&](Monitor& monitor) { return vector_index(vectors, options, monitor); });
       },
       keeps_items);
   module.def("hamming_index", monitored(hamming_index), keeps_items);

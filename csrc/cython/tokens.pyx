@@ -32,6 +32,7 @@ cdef extern from "Python.h":
 
 cdef extern from "python/tokens.hpp" namespace "pyminer":
     uint64_t hash_bytes(string_view text, uint64_t seed)
+    uint64_t hash_text "pyminer::similarity::hash_token"(string_view text)
     uint64_t hash_integer(uint64_t value, uint64_t seed)
     Py_ssize_t hash_plain_tokens(PyObject* row, Py_ssize_t at, int64_t* out)
     void hash_plain_rows(PyObject**, int64_t, const int64_t*, int64_t*, int64_t*, int) except +
@@ -56,7 +57,8 @@ cdef extern from "similarity/index.hpp" namespace "pyminer::similarity":
 
 
 cdef enum Seed:
-    TEXT, BYTES, NUMBER, TUPLE
+    BYTES = 1
+    NUMBER, TUPLE
 
 
 cdef int64_t TOKENS_AT_ONCE = 1 << 22
@@ -69,12 +71,14 @@ cdef inline uint64_t hash_of(bytes data, uint64_t seed):
 cdef int hash_token(token, int64_t* out) except -1:
     """Return whether the token counts: a missing value does not."""
     cdef int64_t part
+    cdef bytes text
     if type(token) is not str and type(token) is not int:
         token = plain(token)
         if isinstance(token, float) and token.is_integer():
             token = int(token)
     if isinstance(token, str):
-        out[0] = hash_of(str.encode(token, "utf-8", "surrogatepass"), TEXT)
+        text = str.encode(token, "utf-8", "surrogatepass")
+        out[0] = hash_text(string_view(<char*>text, len(text)))
     elif isinstance(token, int) and -2**63 <= token < 2**64:
         out[0] = low_bits_of(token)
     elif isinstance(token, (int, float)):

@@ -4,11 +4,18 @@
 // while the other threads read them.
 #pragma once
 
-#include "common/hash.hpp"
 #include "common/parallel.hpp"
 #include "python/objects.hpp"
+#include "similarity/token_hash.hpp"
 
 namespace pyminer {
+
+static_assert(sizeof(PyASCIIObject) >= similarity::kTokenWindow);  // it comes before the text
+
+inline void prefetch_object(PyObject* object) {
+  __builtin_prefetch(object);
+  __builtin_prefetch(reinterpret_cast<char*>(object) + 64);
+}
 
 // Writes the tokens of a list or tuple from `at` on, and returns the place of the first that is
 // neither a small int nor an ASCII str.
@@ -16,9 +23,9 @@ inline Py_ssize_t hash_plain_tokens(PyObject* row, Py_ssize_t at, int64_t* out) 
   PyObject** items = PySequence_Fast_ITEMS(row);
   const Py_ssize_t n = PySequence_Fast_GET_SIZE(row);
   for (std::string_view text; at < n; ++at) {
-    if (at + 12 < n) __builtin_prefetch(reinterpret_cast<char*>(items[at + 12]) + 32);
+    if (at + 12 < n) prefetch_object(items[at + 12]);
     if (read_ascii(items[at], text)) {
-      out[at] = hash_bytes(text);
+      out[at] = similarity::hash_token_in_place(text);
     } else if (!read_small_int(items[at], out[at])) {
       break;
     }
@@ -38,7 +45,7 @@ inline void hash_plain_rows(PyObject** rows, int64_t n_rows, const int64_t* offs
         PyObject** next = PySequence_Fast_ITEMS(rows[row + 1]);
         for (int64_t at = 0; at < std::min<int64_t>(offsets[row + 2] - offsets[row + 1], 12);
              ++at) {
-          __builtin_prefetch(reinterpret_cast<char*>(next[at]) + 32);
+          prefetch_object(next[at]);
         }
       }
       stops[row] = hash_plain_tokens(rows[row], 0, out + offsets[row]);

@@ -23,6 +23,8 @@ class Band {
     return {entries_.data() + start[0], start[1] - start[0]};
   }
 
+  int32_t row_of(uint32_t entry) const { return entry & row_mask(); }
+
   // Calls visit(row) for the rows above `after` that have the key, until it returns false.
   template <class Visit>
   void each(uint32_t key, int32_t after, Visit visit) const {

@@ -1,7 +1,9 @@
 #include "similarity/jaccard.hpp"
 
 #include <numeric>
+#include <ranges>
 
+#include "similarity/join.hpp"
 #include "similarity/minhash.hpp"
 #include "similarity/token_set.hpp"
 
@@ -72,11 +74,8 @@ class JaccardMatcher : public Matcher {
 };
 
 struct MinHashIndex : Index {
-  MinHashIndex(Items sets, JaccardLimit limit, int n_bands, int rows, uint64_t seed)
-      : Index(sets),
-        limit(limit),
-        rows(rows),
-        hasher(n_bands ? int64_t{n_bands} * rows : 1, seed) {}
+  MinHashIndex(Items sets, JaccardLimit limit, MinHasher hasher, int rows)
+      : Index(sets), limit(limit), rows(rows), hasher(std::move(hasher)) {}
 
   struct Signer : JaccardMatcher {
     explicit Signer(const MinHashIndex& index)
@@ -100,6 +99,8 @@ struct MinHashIndex : Index {
   const MinHasher hasher;
 };
 
+// Band 0 holds the short prefix of each set, which serves if the other set is no smaller. Band 1
+// holds the rest of the prefix. So the two rests never meet.
 struct PrefixIndex : Index {
   PrefixIndex(Items sets, JaccardLimit limit) : Index(sets), limit(limit) {}
 
@@ -107,20 +108,52 @@ struct PrefixIndex : Index {
     explicit Prefixer(const PrefixIndex& index)
         : JaccardMatcher(index.items, index.limit, index.sizes), index(index) {}
 
-    void add_probes(Vector<Probe>& probes) override {
+    // The low 32 bits are keys. Equal ranks have equal keys, so their order does not matter.
+    std::pair<span<const uint64_t>, span<const uint64_t>> prefix() {
       ranked.clear();
       for (const int64_t token : distinct()) {
         const uint64_t hash = mix<uint64_t>(token);
         ranked.push_back(uint64_t{index.counts[index.counter_of(hash)]} << 32 | uint32_t(hash));
       }
-      // Tokens with equal ranks have equal keys, so it does not matter which of them is taken.
-      const size_t length = std::min(ranked.size() - fewest_common_ + 1, ranked.size());
-      std::nth_element(ranked.begin(), ranked.begin() + length - 1, ranked.end());
-      for (const uint64_t rank : span(ranked).first(length)) probes.push_back({0, uint32_t(rank)});
+      const int64_t size = ranked.size(), least = std::max<int64_t>(fewest_common_, 1);
+      const auto is_too_few = [&](int64_t common) {
+        return index.limit.distance(common, 2 * size - common) > index.limit.radius;
+      };
+      const int64_t among_equals =
+          *std::ranges::partition_point(std::views::iota(least, size), is_too_few);
+      const int64_t n_short = size - among_equals + 1, n_long = size - least + 1;
+      std::nth_element(ranked.begin(), ranked.begin() + n_long - 1, ranked.end());
+      std::nth_element(ranked.begin(), ranked.begin() + n_short - 1, ranked.begin() + n_long);
+      return {span(ranked).first(n_short), span(ranked).subspan(n_short, n_long - n_short)};
+    }
+
+    void add_probes(Vector<Probe>& probes) override {
+      const auto [front, rest] = prefix();
+      for (const uint32_t key : front) probes.push_back({0, key}), probes.push_back({1, key});
+      for (const uint32_t key : rest) probes.push_back({0, key});
+    }
+
+    void add_matches(span<const int32_t> rows, Vector<Match>& matches) override {
+      const size_t first = matches.size();
+      JaccardMatcher::add_matches(rows, matches);
+      if (!index.imitated || matches.size() == first) return;
+      const MinHashIndex& banded = *index.imitated;
+      const auto signature = banded.hasher.sign(query_, scratch);
+      const auto shares_no_key = [&](const Match& match) {
+        for (int64_t band = 0, at = match.row; at < std::ssize(banded.known_keys);
+             ++band, at += banded.items.size()) {
+          if (banded.known_keys[at] == banded.hasher.band_key(signature, band, banded.rows))
+            return false;
+        }
+        return true;
+      };
+      matches.erase(std::remove_if(matches.begin() + first, matches.end(), shares_no_key),
+                    matches.end());
     }
 
     const PrefixIndex& index;
     Vector<uint64_t> ranked;
+    MinHasher::Scratch scratch;
   };
 
   std::unique_ptr<Matcher> matcher() const override { return std::make_unique<Prefixer>(*this); }
@@ -129,32 +162,10 @@ struct PrefixIndex : Index {
   const JaccardLimit limit;
   Vector<uint16_t> counts;  // tokens share counters: any order is right, and a rough one is fast
   Vector<int64_t> sizes;
+  std::unique_ptr<MinHashIndex> imitated;  // if given, only the pairs that it would find match
 };
 
-}  // namespace
-
-int64_t JaccardLimit::fewest_common(int64_t size) const {
-  const double similarity = std::clamp(by_similarity ? -radius : 1 - radius, 0.0, 1.0);
-  int64_t common = std::max<int64_t>(similarity * size - 1, 0);
-  while (common < size && distance(common, size) > radius) ++common;
-  return common;
-}
-
-std::unique_ptr<Index> minhash_index(Items sets, JaccardLimit limit, int bands, int rows,
-                                     uint64_t seed, span<const uint32_t> keys, Monitor& monitor) {
-  require(sets.value_size == 8, "tokens must be 64-bit numbers");
-  auto index = std::make_unique<MinHashIndex>(sets, limit, bands, rows, seed);
-  index->require_memory(bands, monitor);
-  index->known_keys = keys;
-  if (!keys.empty()) {
-    index->build(keys, bands, monitor);
-  } else if (bands > 0) {
-    index->build(band_keys(sets, bands, rows, seed, monitor), bands, monitor);
-  }
-  return index;
-}
-
-std::unique_ptr<Index> prefix_index(Items sets, JaccardLimit limit, Monitor& monitor) {
+std::unique_ptr<PrefixIndex> build_prefixes(Items sets, JaccardLimit limit, Monitor& monitor) {
   require(sets.value_size == 8, "tokens must be 64-bit numbers");
   auto index = std::make_unique<PrefixIndex>(sets, limit);
   const int64_t n = sets.size();
@@ -174,27 +185,85 @@ std::unique_ptr<Index> prefix_index(Items sets, JaccardLimit limit, Monitor& mon
 
   index->sizes.assign(n, 0);
   const int64_t grain = rows_per_chunk(sets.offsets, 1 << 16);
-  std::vector<Vector<Probe>> chunks(count_chunks(n, grain));
+  struct Entry {
+    int32_t row;
+    uint32_t key;
+  };
+  std::vector<std::array<Vector<Entry>, 2>> chunks(count_chunks(n, grain));
   parallel_for(monitor, n, grain, [&](int64_t begin, int64_t end, int) {
     PrefixIndex::Prefixer prefixer(*index);
-    Vector<Probe> entries;  // with the row in place of the band
-    for (int64_t row = begin; row < end; ++row) {
+    std::array<Vector<Entry>, 2> entries;
+    for (int32_t row = begin; row < end; ++row) {
       if (!prefixer.aim(sets[row])) continue;
-      const size_t first = entries.size();
-      prefixer.add_probes(entries);
-      for (Probe& entry : span(entries).subspan(first)) entry.band = row;
+      const auto [front, rest] = prefixer.prefix();
+      for (const uint32_t key : front) entries[0].push_back({row, key});
+      for (const uint32_t key : rest) entries[1].push_back({row, key});
       index->sizes[row] = prefixer.ranked.size();
     }
     chunks[begin / grain] = std::move(entries);
   });
-  Vector<uint32_t> keys;
-  Vector<int32_t> rows;
-  for (Vector<Probe>& chunk : chunks) {
-    for (const auto [row, key] : std::exchange(chunk, {})) keys.push_back(key), rows.push_back(row);
-    monitor.checkpoint();
-  }
-  index->bands.emplace_back(keys, rows, n);
+  index->bands.resize(2);
+  parallel_for(monitor, 2, n_tokens < 1 << 16 ? 2 : 1, [&](int64_t begin, int64_t end, int) {
+    for (int64_t band = begin; band < end; ++band) {
+      Vector<uint32_t> keys;
+      Vector<int32_t> rows;
+      for (auto& chunk : chunks) {
+        for (const auto [row, key] : std::exchange(chunk[band], {})) {
+          keys.push_back(key);
+          rows.push_back(row);
+        }
+        monitor.checkpoint();
+      }
+      index->bands[band] = Band(keys, rows, n);
+    }
+  });
   return index;
+}
+
+}  // namespace
+
+int64_t JaccardLimit::fewest_common(int64_t size) const {
+  const double similarity = std::clamp(by_similarity ? -radius : 1 - radius, 0.0, 1.0);
+  int64_t common = std::max<int64_t>(similarity * size - 1, 0);
+  while (common < size && distance(common, size) > radius) ++common;
+  return common;
+}
+
+std::unique_ptr<Index> minhash_index(Items sets, JaccardLimit limit, int bands, int rows,
+                                     uint64_t seed, span<const uint32_t> keys, Monitor& monitor) {
+  require(sets.value_size == 8, "tokens must be 64-bit numbers");
+  MinHasher hasher(bands ? int64_t{bands} * rows : 1, seed);
+  auto index = std::make_unique<MinHashIndex>(sets, limit, std::move(hasher), rows);
+  index->require_memory(bands, monitor);
+  index->known_keys = keys;
+  if (!keys.empty()) {
+    index->build(keys, bands, monitor);
+  } else if (bands > 0) {
+    index->build(band_keys(sets, bands, rows, seed, monitor), bands, monitor);
+  }
+  return index;
+}
+
+std::unique_ptr<Index> relieved(const Index& index, Monitor& monitor) {
+  constexpr double kTolerableWaste = 500;
+  const auto* banded = dynamic_cast<const MinHashIndex*>(&index);
+  if (!banded || banded->known_keys.empty()) return nullptr;
+  const double waste = false_candidates(index, monitor);
+  if (waste < kTolerableWaste) return nullptr;
+  try {
+    auto prefixes = build_prefixes(index.items, banded->limit, monitor);
+    if (4 * false_candidates(*prefixes, monitor) > waste) return nullptr;
+    prefixes->imitated =
+        std::make_unique<MinHashIndex>(index.items, banded->limit, banded->hasher, banded->rows);
+    prefixes->imitated->known_keys = banded->known_keys;
+    return prefixes;
+  } catch (const OutOfMemory&) {
+    return nullptr;
+  }
+}
+
+std::unique_ptr<Index> prefix_index(Items sets, JaccardLimit limit, Monitor& monitor) {
+  return build_prefixes(sets, limit, monitor);
 }
 
 Ragged<int64_t> distinct_tokens(Items sets, Monitor& monitor) {

@@ -26,6 +26,10 @@ std::unique_ptr<Index> minhash_index(Items sets, JaccardLimit limit, int bands, 
                                      uint64_t seed, span<const uint32_t> keys, Monitor& monitor);
 std::unique_ptr<Index> prefix_index(Items sets, JaccardLimit limit, Monitor& monitor);
 
+// Sets that share a template crowd the same keys without matching. If prefixes avoid that and fit
+// in memory, this returns an index of them that finds the same matches. It needs the known keys.
+std::unique_ptr<Index> relieved(const Index& index, Monitor& monitor);
+
 // Each row without its repeats, in order of first appearance.
 Ragged<int64_t> distinct_tokens(Items sets, Monitor& monitor);
 

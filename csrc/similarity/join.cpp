@@ -1,5 +1,7 @@
 #include "similarity/join.hpp"
 
+#include "common/random.hpp"
+
 namespace pyminer::similarity {
 namespace {
 
@@ -114,6 +116,27 @@ Pairs join(const Index& index, Monitor& monitor) {
                                 [](const Found& a, const Found& b) { return a.row < b.row; });
                     }
                   });
+}
+
+double false_candidates(const Index& index, Monitor& monitor) {
+  const int64_t n = index.items.size(), n_sampled = std::min<int64_t>(n / 64, 1024);
+  Search search(index, {}, &monitor);
+  Random random(0);
+  double total = 0;
+  for (int64_t sampled = 0; sampled < n_sampled; ++sampled) {
+    const int32_t row = random.below(n);
+    if (!search.aim(index.items[row])) continue;
+    for (const auto [band, key] : search.probes(row)) {
+      const span<const uint32_t> entries = index.bands[band].bucket(key);
+      if (entries.size() < 24) continue;
+      const int32_t other = index.bands[band].row_of(entries[random.below(entries.size())]);
+      const size_t before = search.matches().size();
+      search.measure({&other, 1});
+      if (search.matches().size() == before) total += entries.size();
+    }
+    monitor.checkpoint();
+  }
+  return total / std::max<int64_t>(n_sampled, 1);
 }
 
 std::pair<int64_t, int64_t> workload(const Index& index, Items queries) {

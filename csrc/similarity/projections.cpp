@@ -34,23 +34,18 @@ class HadamardProjector : public Projector {
   }
 
   void sign(const char* vectors, int value_size, int64_t n, uint32_t* keys, int64_t stride,
-            Vector<char>& scratch) const override {
-    scratch.resize((size_ + options_.bands) * kVectorBytes);
-    Reals* x = reinterpret_cast<Reals*>(scratch.data());
-    Words* sums = reinterpret_cast<Words*>(x + size_);
+            Scratch& scratch) const override {
     for (int64_t first = 0; first < n; first += kLanes) {
       const int n_lanes = std::min<int64_t>(kLanes, n - first);
-      std::memset(scratch.data(), 0, scratch.size());
+      const auto [x, sums] = cleared(scratch);
       if (value_size == 4) {
         load(reinterpret_cast<const float*>(vectors) + first * options_.width, n_lanes, x);
       } else {
         load(reinterpret_cast<const double*>(vectors) + first * options_.width, n_lanes, x);
       }
-      project(x, sums);
+      project(x, sums, [](int64_t, Real) {});
       for (int band = 0; band < options_.bands; ++band) {
-        Words key = sums[band] & UINT32_MAX;
-        key = (key ^ key >> 16) * 0x85ebca6b & UINT32_MAX;
-        key ^= key >> 15;
+        const Words key = key_of_sum(Words{sums[band]});
         uint32_t* out = keys + band * stride + first;
         if (sizeof(Word) == 4 && n_lanes == kLanes) {
           std::memcpy(out, &key, sizeof key);
@@ -61,7 +56,52 @@ class HadamardProjector : public Projector {
     }
   }
 
+  void add_probes(span<const double> query, Vector<Probe>& probes,
+                  Scratch& scratch) const override {
+    const auto [x, sums] = cleared(scratch);
+    load(query.data(), 1, x);
+    const bool has_cells = options_.cell_size > 0;
+    double deviation = options_.radius / options_.cell_size;
+    if (!has_cells) {
+      double square = 0;
+      for (int64_t at = 0; at < options_.width; ++at) square += x[at][0] * x[at][0];
+      const double cosine = 1 - options_.radius;
+      deviation = std::sqrt(square / size_ * (1 - cosine * cosine)) / cosine;
+    }
+    scratch.margins.resize(n_projections_);
+    project(x, sums, [&, scale = 1 / deviation](int64_t at, Real value) {
+      const uint32_t factor = factors_[at];
+      if (!has_cells) {
+        scratch.margins[at] = {std::abs(value) * scale, INFINITY,
+                               std::signbit(value) ? -factor : factor};
+        return;
+      }
+      const Real shifted = value + shifts_[at],
+                 off_centre = shifted - (shifted + kRounder - kRounder);
+      const double off = std::abs(off_centre);
+      scratch.margins[at] = {(0.5 - off) * scale, (0.5 + off) * scale,
+                             off_centre > 0 ? factor : -factor};
+    });
+    scratch.sums.resize(options_.bands);
+    for (int band = 0; band < options_.bands; ++band) scratch.sums[band] = sums[band][0];
+    scratch.chooser.choose(scratch.sums, scratch.margins, options_.recall, probes);
+  }
+
  private:
+  // Adding this leaves a number's nearest integer in its lowest bits.
+  static constexpr Real kRounder = sizeof(Real) == 4 ? 0x1.8p23 : 0x1.8p52;
+
+  struct Room {
+    Reals* x;
+    Words* sums;
+  };
+  Room cleared(Scratch& scratch) const {
+    scratch.vectors.resize((size_ + options_.bands) * kVectorBytes);
+    std::memset(scratch.vectors.data(), 0, scratch.vectors.size());
+    Reals* x = reinterpret_cast<Reals*>(scratch.vectors.data());
+    return {x, reinterpret_cast<Words*>(x + size_)};
+  }
+
   template <class Value>
   void load(const Value* vectors, int n_lanes, Reals* x) const {
     const int64_t width = options_.width;
@@ -74,9 +114,9 @@ class HadamardProjector : public Projector {
     }
   }
 
-  void project(Reals* x, Words* sums) const {
-    // Adding this leaves a number's nearest integer in its lowest bits.
-    constexpr Real kRounder = sizeof(Real) == 4 ? 0x1.8p23 : 0x1.8p52;
+  // Also calls see(number, value) for each projection of the first lane.
+  template <class See>
+  void project(Reals* x, Words* sums, See see) const {
     const Real* signs = signs_.data();
     for (int round = 0; round < kWarmUp; ++round, signs += size_) rotate(x, signs);
     const int bands = options_.bands;
@@ -91,6 +131,7 @@ class HadamardProjector : public Projector {
         const Words cell = has_cells ? Words(x[at] + shifts[at] + kRounder)
                                      : Words(x[at]) >> (8 * sizeof(Word) - 1);
         sums[band] += cell * factors[at];
+        see(first + at, x[at][0]);
         if (++band == bands) band = 0;
       }
     }

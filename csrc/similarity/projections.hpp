@@ -7,7 +7,7 @@
 #pragma once
 
 #include "common/hash.hpp"
-#include "similarity/items.hpp"
+#include "similarity/probing.hpp"
 
 namespace pyminer::similarity {
 
@@ -26,16 +26,27 @@ struct ProjectionOptions {
   double cell_size;  // 0 for hyperplanes
   bool is_precise;   // whether float32 would blur the cells
   uint64_t seed;
+  double radius;
+  double recall;  // 0 looks up only the query's own key in each band
 };
 
 class Projector {
  public:
+  struct Scratch {
+    Vector<char> vectors;
+    Vector<uint32_t> sums;
+    Vector<Margin> margins;
+    ProbeChooser chooser;
+  };
+
   static std::unique_ptr<Projector> make(const ProjectionOptions& options);
   virtual ~Projector() = default;
 
   // Writes the key of vector i in band b to keys[b * stride + i], for rows of float or double.
   virtual void sign(const char* vectors, int value_size, int64_t n, uint32_t* keys, int64_t stride,
-                    Vector<char>& scratch) const = 0;
+                    Scratch& scratch) const = 0;
+  virtual void add_probes(span<const double> query, Vector<Probe>& probes,
+                          Scratch& scratch) const = 0;
 };
 
 }  // namespace pyminer::similarity

@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "common/hash.hpp"
 #include "similarity/items.hpp"
+#include "similarity/token_hash.hpp"
 
 namespace pyminer::similarity {
 namespace {
@@ -74,12 +74,15 @@ Ragged<int64_t> shingle(StringsView texts, int64_t k, const TextOptions& options
   return shingles;
 }
 
-Vector<int64_t> hash_strings(StringsView strings, uint64_t seed, Monitor& monitor) {
+Vector<int64_t> hash_strings(StringsView strings, Monitor& monitor) {
   Vector<int64_t> hashes(strings.size());
   const int64_t grain = rows_per_chunk(strings.offsets, 1 << 20);
   parallel_for(monitor, strings.size(), grain, [&](int64_t begin, int64_t end, int) {
-    for (int64_t row = begin; row < end; ++row)
-      hashes[row] = hash_bytes(as_text(strings[row]), seed);
+    for (int64_t row = begin; row < end; ++row) {
+      const std::string_view text = as_text(strings[row]);
+      const bool has_window = strings.offsets[row + 1] >= int64_t{kTokenWindow};
+      hashes[row] = has_window ? hash_token_in_place(text) : hash_token(text);
+    }
   });
   return hashes;
 }

@@ -10,6 +10,6 @@ namespace pyminer::similarity {
 Ragged<int64_t> shingle(StringsView texts, int64_t k, const TextOptions& options, Monitor& monitor);
 
 // The hash of each whole string.
-Vector<int64_t> hash_strings(StringsView strings, uint64_t seed, Monitor& monitor);
+Vector<int64_t> hash_strings(StringsView strings, Monitor& monitor);
 
 }  // namespace pyminer::similarity

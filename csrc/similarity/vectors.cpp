@@ -42,16 +42,18 @@ constexpr auto kSquaredGap = [](auto a, auto b) { return (a - b) * (a - b); };
 
 template <class Real>
 struct VectorIndex : Index {
-  VectorIndex(Items vectors, bool is_cosine, double radius, const ProjectionOptions& options,
-              Monitor& monitor)
-      : Index(vectors), is_cosine(is_cosine), radius(radius), width(options.width) {
+  VectorIndex(Items vectors, const ProjectionOptions& options, Monitor& monitor)
+      : Index(vectors),
+        is_cosine(options.cell_size == 0),
+        radius(options.radius),
+        width(options.width) {
     const int64_t n = items.size();
     require_memory(options.bands, monitor);
     if (options.bands > 0) projector = Projector::make(options);
     if (is_cosine) squares.resize(n);
     Vector<uint32_t> keys(n * options.bands);
     const Vector<double> unused(width, 0);
-    PerWorker<Vector<char>> scratch(monitor.n_threads());
+    PerWorker<Projector::Scratch> scratch(monitor.n_threads());
     monitor.expect(n);
     parallel_for(monitor, n, 256, [&](int64_t begin, int64_t end, int worker) {
       for (int64_t row = begin; is_cosine && row < end; ++row) {
@@ -78,14 +80,11 @@ struct VectorIndex : Index {
     }
 
     void add_probes(Vector<Probe>& probes) override {
-      keys.resize(index.bands.size());
-      index.projector->sign(reinterpret_cast<const char*>(query.data()), 8, 1, keys.data(), 1,
-                            scratch);
-      for (int band = 0; band < std::ssize(keys); ++band) probes.push_back({band, keys[band]});
+      index.projector->add_probes(query, probes, scratch);
     }
 
     void add_matches(span<const int32_t> rows, Vector<Match>& matches) override {
-      constexpr size_t kAhead = 4;
+      constexpr size_t kAhead = 6;
       const int64_t width = index.width;
       const bool is_scattered = !index.bands.empty();
       for (size_t at = 0; at < rows.size(); ++at) {
@@ -111,8 +110,7 @@ struct VectorIndex : Index {
     const VectorIndex& index;
     Vector<double> query;
     double square = 0;
-    Vector<uint32_t> keys;
-    Vector<char> scratch;
+    Projector::Scratch scratch;
   };
 
   std::unique_ptr<Matcher> matcher() const override {
@@ -138,13 +136,13 @@ struct VectorIndex : Index {
 
 }  // namespace
 
-std::unique_ptr<Index> vector_index(Items vectors, bool is_cosine, double radius,
-                                    const ProjectionOptions& options, Monitor& monitor) {
+std::unique_ptr<Index> vector_index(Items vectors, const ProjectionOptions& options,
+                                    Monitor& monitor) {
   require(vectors.is_matrix(options.width), "a vector has the wrong width");
   if (vectors.value_size == 4) {
-    return std::make_unique<VectorIndex<float>>(vectors, is_cosine, radius, options, monitor);
+    return std::make_unique<VectorIndex<float>>(vectors, options, monitor);
   }
-  return std::make_unique<VectorIndex<double>>(vectors, is_cosine, radius, options, monitor);
+  return std::make_unique<VectorIndex<double>>(vectors, options, monitor);
 }
 
 template <class Real>

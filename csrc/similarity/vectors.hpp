@@ -7,8 +7,8 @@
 
 namespace pyminer::similarity {
 
-std::unique_ptr<Index> vector_index(Items vectors, bool is_cosine, double radius,
-                                    const ProjectionOptions& options, Monitor& monitor);
+std::unique_ptr<Index> vector_index(Items vectors, const ProjectionOptions& options,
+                                    Monitor& monitor);
 
 // The largest magnitude, or NaN. If `copy` is given, the values are copied there in the same pass.
 template <class Real>

@@ -17,11 +17,13 @@ from pyminer.similarity._items import Items
 from pyminer.similarity._planning import (
     MOST_BANDS,
     SCAN,
+    Chances,
     Costs,
     Option,
     Plan,
     banded_options,
     cheapest,
+    probing_options,
 )
 from pyminer.similarity.curves import MOST_HASHES, MOST_ROWS, all_agree, bands_needed, minhash_bands
 
@@ -90,11 +92,13 @@ class Metric(ABC):
         random = np.random.default_rng(self.seed)
         return items.take(random.choice(items.size, min(int(size), items.size), replace=False))
 
-    def _options(self, items: Items) -> Iterable[Option]:
+    def _sampled_chances(self, items: Items) -> Chances:
         sample = self._sample(items, np.clip(math.sqrt(items.size / 2), 16, 256))
         distances = replace(self, radius=self.farthest).build(sample, SCAN).join()[2]
-        chances, at_radius = self.chance(distances), self.chance(self.radius)
-        return banded_options(self._plans(), chances, at_radius, self._band_chance)
+        return Chances.of(self.chance(distances), self.chance(self.radius))
+
+    def _options(self, items: Items) -> Iterable[Option]:
+        return banded_options(self._plans(), self._sampled_chances(items), self._band_chance)
 
 
 class Jaccard(Metric):
@@ -120,31 +124,57 @@ class Jaccard(Metric):
 
 
 class Cosine(Metric):
+    """A query may look up many keys in each band: as many as it takes to reach the recall."""
+
     farthest = 2.0
     dtypes = (np.float32, np.float64)
     reader = _inputs.Vectors()
 
     def build(self, items: Items, plan: Plan) -> native.Index:
+        recall = 0 if (self.bands and self.rows) or not self._can_probe else self.recall
+        cells = self._cells(items, plan)
         return native.vector_index(
-            items, self.width, True, self.radius, *plan[:2], 0, False, self.seed
+            items, self.width, self.radius, recall, *plan[:2], *cells, self.seed
         )
 
     def costs(self, length: float) -> Costs:
-        return Costs(0.2, 20 + 0.25 * length, 4 + 0.06 * length)
+        return Costs(0.25, 20 + 0.25 * length, 4 + 0.06 * length, probe=70)
 
     def chance(self, distance: Any) -> Any:
         return 1 - np.arccos(1 - distance) / np.pi
 
+    @property
+    def _can_probe(self) -> bool:
+        return 0 < self.radius < 0.9
+
+    def _cells(self, items: Items, plan: Plan) -> tuple[float, bool]:
+        """The size of a cell, and whether placing a vector in one takes float64."""
+        return 0, False
+
     def _band_chance(self, chance: Any, rows: int) -> Any:
         # The projections of one rotation are orthogonal, and so not quite independent.
         return (1 if self.radius == 0 else 0.95) * chance**rows
+
+    def _options(self, items: Items) -> Iterable[Option]:
+        if not self._can_probe:
+            return super()._options(items)
+        return probing_options(self._sampled_chances(items), self.chance(self.radius), self.recall)
 
 
 class Euclidean(Cosine):
     farthest = math.inf
     _CELL_RADII = 4
 
-    def build(self, items: Items, plan: Plan) -> native.Index:
+    def chance(self, distance: Any) -> Any:
+        cell = max(self._CELL_RADII * min(self.radius, 1e150), 1e-150)
+        ratio = np.maximum(cell / np.maximum(distance, 1e-20 * cell), 1e-20)
+        return erf(ratio / 2**0.5) + np.expm1(-(ratio**2) / 2) * (2 / np.pi) ** 0.5 / ratio
+
+    @property
+    def _can_probe(self) -> bool:
+        return self.radius > 0
+
+    def _cells(self, items: Items, plan: Plan) -> tuple[float, bool]:
         reach = 0.0  # no projection is larger
         if plan.bands:
             reach = (
@@ -152,14 +182,7 @@ class Euclidean(Cosine):
             )
         # Cells too fine for the floats would part close vectors. Wider ones only add candidates.
         cell = max(self._CELL_RADII * self.radius, 1e-12 * reach, 1e-300)
-        return native.vector_index(
-            items, self.width, False, self.radius, *plan[:2], cell, reach > 1e4 * cell, self.seed
-        )
-
-    def chance(self, distance: Any) -> Any:
-        cell = max(self._CELL_RADII * min(self.radius, 1e150), 1e-150)
-        ratio = np.maximum(cell / np.maximum(distance, 1e-20 * cell), 1e-20)
-        return erf(ratio / 2**0.5) + np.expm1(-(ratio**2) / 2) * (2 / np.pi) ** 0.5 / ratio
+        return cell, reach > 1e4 * cell
 
 
 class Hamming(Metric):

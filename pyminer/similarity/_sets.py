@@ -46,7 +46,7 @@ def _of_column(offsets: Any, column: Column) -> Items:
         if pa.types.is_integer(column.type):
             return Items(offsets.copy(), column.to_numpy().astype(np.int64))
         if _arrow.is_text(column.type):
-            return Items(offsets.copy(), native.hash_strings(_arrow.string_parts(column), 0))
+            return Items(offsets.copy(), native.hash_strings(_arrow.string_parts(column)))
     values = column.tolist()
     rows = [values[start:end] for start, end in pairwise(offsets)]
     return Items(*tokens.hash_rows(rows, count_threads()))

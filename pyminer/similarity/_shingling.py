@@ -40,4 +40,4 @@ class Shingling(NamedTuple):
 
 def fingerprints(texts: pa.Array) -> Integers:
     """A 64-bit hash of each whole text."""
-    return native.hash_strings(_arrow.string_parts(texts), 0)
+    return native.hash_strings(_arrow.string_parts(texts))

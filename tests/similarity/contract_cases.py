@@ -53,9 +53,12 @@ def index_case(metric, radius, items, bad_data, slow=None):
     )
 
 
-def many_templates(**parameters):
-    """All pairs are candidates, and none matches."""
-    return parameters, ([f"{n} a b c d e f g h i j {n % 97} x{n % 89}" for n in range(150_000)],)
+def dense_texts():
+    """Many pairs are candidates by bands and by prefixes, and few match."""
+    words = np.array([f"w{n}" for n in range(200)])[
+        np.random.default_rng(0).integers(0, 200, (30_000, 80))
+    ]
+    return {"k": 1, "threshold": 0.5}, ([" ".join(row) for row in words.tolist()],)
 
 
 def duplicates_case(variant, slow=None, **parameters):
@@ -105,10 +108,10 @@ CASES = [
     index_case("euclidean", 0.4, vectors, [NAN, (([[1, 2], [3]],), "differ in width")]),
     index_case("hamming", 2, codes, [((np.ones((2, 2)),), "rows of float64")]),
     index_case("edit", 2, strings, [((["a", None],), "string 1 is missing")]),
-    duplicates_case("kept", lambda: many_templates(k=1, threshold=0.9, recall=0.999999)),
+    duplicates_case("kept", dense_texts),
     duplicates_case(
         "components",
-        lambda: many_templates(k=1, threshold=0.9, recall=0.999999),
+        dense_texts,
         grouping="components",
     ),
     duplicates_case("exact", recall=1.0),

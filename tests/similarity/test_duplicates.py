@@ -146,6 +146,26 @@ def test_many_copies_take_linear_work(grouping, recall):
         model.pairs()
 
 
+@GROUPINGS
+def test_texts_on_one_template_take_linear_work(grouping):
+    """All pairs have the similarity 0.76, and share bands."""
+    texts = [f"{words(range(19))} a{n} b{n} c{n}" for n in range(100_000)]
+    model = NearDuplicates(k=1, grouping=grouping).fit([*texts, f"{texts[5]} more"])
+    assert as_dict(model.pairs()) == {(5, 100_000): 22 / 23}
+    assert model.keep_.sum() == 100_000
+
+
+def test_prefixes_stand_in_for_crowded_bands_with_the_same_result():
+    """With too little memory for prefixes, the bands do the work. Both miss the same pairs."""
+    starts = [1000 + 100 * n + shift for n in range(500) for shift in (0, 20)]
+    texts = [words([*range(150), *range(start, start + 30)]) for start in starts]
+    model = NearDuplicates(k=1, recall=0.9)
+    expected = model.fit(texts).pairs()
+    assert len(expected) < 500
+    with pyminer.config_context(memory_limit="500kB"):
+        assert model.fit(texts).pairs().equals(expected)
+
+
 def test_batches_give_what_one_fit_gives():
     texts = corpus(3000)
     model, whole = NearDuplicates(0.7, k=3), NearDuplicates(0.7, k=3).fit(texts)
