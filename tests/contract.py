@@ -29,6 +29,8 @@ class Case:
     slow: Callable[[], tuple[dict, tuple]] | None = None
     # For models of arrays: scikit-learn's checks that are expected to fail, with the reason.
     expected_failed_checks: Mapping[str, str] = field(default_factory=dict)
+    # False for a model that holds another estimator, which `save` refuses.
+    saves: bool = True
     # Tells several cases of one class apart.
     variant: str = ""
 

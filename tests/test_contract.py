@@ -128,6 +128,10 @@ def test_pickle(case):
 @each_case
 def test_save_and_load(case, tmp_path):
     model, seen = fitted(case)
+    if not case.saves:
+        with pytest.raises(TypeError, match="joblib"):
+            pyminer.save(model, tmp_path / "model")
+        return
     pyminer.save(model, tmp_path / "model")
     loaded = pyminer.load(tmp_path / "model")
     assert type(loaded) is type(model)

@@ -31,14 +31,19 @@ class Job(NamedTuple):
 
     def check_output(self, path: Path | None) -> None:
         """Refuse an output before the work starts: an unknown format, or one of the inputs."""
-        from pyminer._paths import expand, split_suffixes
+        from pyminer._paths import split_suffixes
         from pyminer._writer import check_output
 
         if path is not None:
             if split_suffixes(path)[0] != "txt":  # for the commands that copy lines
                 check_output(path)
-            if path.exists() and any(map(path.samefile, expand(self.files))):
-                raise ValueError(f"{path} is an input, and will not be overwritten")
+            self.refuse_input(path)
+
+    def refuse_input(self, path: Path) -> None:
+        from pyminer._paths import expand
+
+        if path.exists() and any(map(path.samefile, expand(self.files))):
+            raise ValueError(f"{path} is an input, and will not be overwritten")
 
 
 def column(text: str | None) -> str | int | None:
@@ -50,6 +55,8 @@ def command(run: Callable[..., None]) -> Callable[..., None]:
     """Register `run(job, ...)` as a command, with its own options and the shared ones."""
     files, *shared = inspect.signature(_start).parameters.values()
     own = list(inspect.signature(run).parameters.values())[1:]
+    # A command may take over a shared option, as `train` does with --output.
+    shared = [p for p in shared if p.name not in {mine.name for mine in own}]
 
     @wraps(run)
     def with_job(**arguments: Any) -> None:
