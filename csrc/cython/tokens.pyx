@@ -14,7 +14,7 @@ from libcpp.memory cimport unique_ptr
 from libcpp.span cimport span
 from libcpp.string_view cimport string_view
 
-from common cimport Vector
+from common cimport Vector, prefetch
 
 from collections.abc import Mapping
 from operator import itemgetter
@@ -132,6 +132,7 @@ def hash_rows(sets, int n_threads):
     offset_array, length_array = np.zeros(n + 1, np.int64), np.zeros(n + 1, np.int64)
     cdef int64_t[::1] offsets = offset_array, lengths = length_array
     for at in range(n):
+        prefetch(items_of(<PyObject*>rows)[min(at + 16, n - 1)])
         row = rows[at]
         if not PyList_CheckExact(row) and not PyTuple_CheckExact(row):
             PyErr_CheckSignals()

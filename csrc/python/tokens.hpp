@@ -37,7 +37,7 @@ inline Py_ssize_t hash_plain_tokens(PyObject* row, Py_ssize_t at, int64_t* out) 
 inline void hash_plain_rows(PyObject** rows, int64_t n_rows, const int64_t* offsets, int64_t* out,
                             int64_t* stops, int n_threads) {
   Monitor monitor(n_threads, 0, [](int64_t, int64_t) {});
-  const int64_t grain = n_rows * (1 << 15) / (offsets[n_rows] - offsets[0] + 1) + 1;
+  const int64_t grain = n_rows * (1 << 13) / (offsets[n_rows] - offsets[0] + 1) + 1;
   parallel_for(monitor, n_rows, grain, [&](int64_t begin, int64_t end, int) {
     for (int64_t row = begin; row < end; ++row) {
       if (row + 2 < end) __builtin_prefetch(PySequence_Fast_ITEMS(rows[row + 2]));

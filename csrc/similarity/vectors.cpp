@@ -10,14 +10,15 @@ template <class Real, class Term>
 double sum_of(const double* a, const Real* b, int64_t n, Term term) {
   constexpr int kLanes = kVectorBytes / 8, kVectors = 16 / kLanes;
   typedef double Doubles __attribute__((vector_size(kVectorBytes)));
+  typedef Real Reals __attribute__((vector_size(kLanes * sizeof(Real))));
   int64_t at = 0;
   double total = 0;
   if (n >= 16) {
     Doubles sums[kVectors] = {};
     for (; at + 16 <= n; at += 16) {
       for (int v = 0; v < kVectors; ++v) {
-        Doubles wide;
-        for (int lane = 0; lane < kLanes; ++lane) wide[lane] = b[at + v * kLanes + lane];
+        const Doubles wide =
+            __builtin_convertvector(load_unaligned<Reals>(b + at + v * kLanes), Doubles);
         sums[v] += term(load_unaligned<Doubles>(a + at + v * kLanes), wide);
       }
     }
@@ -87,6 +88,8 @@ struct VectorIndex : Index {
       constexpr size_t kAhead = 6;
       const int64_t width = index.width;
       const bool is_scattered = !index.bands.empty();
+      for (size_t at = 0; is_scattered && at < std::min(kAhead, rows.size()); ++at)
+        index.prefetch(rows[at]);
       for (size_t at = 0; at < rows.size(); ++at) {
         if (is_scattered && at + kAhead < rows.size()) index.prefetch(rows[at + kAhead]);
         const Real* other = index.vector(rows[at]);
@@ -119,7 +122,8 @@ struct VectorIndex : Index {
   const Real* vector(int64_t row) const {
     return reinterpret_cast<const Real*>(items.values) + row * width;
   }
-  void prefetch(int64_t row) const {
+  // Out of line, the compiler would take it for a function without effect, and drop the call.
+  [[gnu::always_inline]] void prefetch(int64_t row) const {
     constexpr int64_t kLine = 64 / sizeof(Real);
     for (int64_t at = 0; at < std::min(width, 16 * kLine); at += kLine)
       simd::prefetch(vector(row) + at);

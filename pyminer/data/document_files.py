@@ -13,10 +13,18 @@ from pyminer import _arrow, _config
 from pyminer._native import data as native
 from pyminer._types import Bytes
 from pyminer.data.files.delimited import DelimitedFile
-from pyminer.data.files.source import Dialect, InputFile
+from pyminer.data.files.source import Block, Dialect, InputFile
 from pyminer.data.files.typed import JsonLinesFile, _without_dates
 from pyminer.data.tables import OpenFile
 from pyminer.engines.blobs import coalesce
+
+
+class DocumentFile(InputFile):
+    """Read in small blocks, since parsing one takes ten times its size."""
+
+    def blocks(self, dialect: Dialect, start: int | None = None, size: int = 0) -> Iterator[Block]:
+        modest = min(max(self.estimated_bytes >> 10, 1 << 20), _config.batch_bytes())
+        return super().blocks(dialect, start, size or modest)
 
 
 def read_lines(files: list[InputFile]) -> Iterator[pa.RecordBatch]:

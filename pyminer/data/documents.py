@@ -125,7 +125,7 @@ class Documents(Data):
 
     def _open_files(self, data: Any, text: Any, id: Any) -> engines.Partitions:
         options = self._options
-        self.files = files = InputFile.all_in(data, options)
+        self.files = files = document_files.DocumentFile.all_in(data, options)
         says_table = text is not None or id is not None or options.sep or options.header
         if options.format == "lines" and says_table:
             raise ValueError(

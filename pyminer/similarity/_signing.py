@@ -66,7 +66,7 @@ class Signed(NamedTuple):
 def shingle_budget(documents: Documents) -> int:
     """How many bytes of shingles may stay in memory."""
     return (
-        _config.memory_limit() // 8 if documents.in_memory else min(_config.batch_bytes(), 1 << 22)
+        _config.memory_limit() // 8 if documents.in_memory else min(_config.batch_bytes(), 1 << 21)
     )
 
 

@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 
 from pyminer import _config
 from pyminer._checks import check_choice, check_float, check_seed
@@ -263,9 +264,12 @@ class NearDuplicates(SegmentedModel):
         keys_first = documents.partitions.is_remote and signer.bands > 0 and not self._segments
         shingles, key_blocks, prints, ids = _signing.sign(documents, signer, not keys_first)
         n = len(prints)
+        _release(documents)
         ranks, labels = self._new_ids(ids, n, lambda segment, new: segment.ids.find(new) >= 0)
         if ranks is None:
             ranks = np.arange(n, dtype=np.int32)
+        del ids
+        _release(documents)
         order = np.empty(n, np.int32)
         order[ranks] = np.arange(n, dtype=np.int32)
         keys = _signing.ordered_keys(
@@ -292,6 +296,12 @@ class NearDuplicates(SegmentedModel):
             numbers = np.concatenate([leaders, links]).view(np.uint32)
             if len(leaders) != self._n_added or (numbers >= self._n_added).any():
                 raise ValueError("a document's group is out of range")
+
+
+def _release(documents: Documents) -> None:
+    """Arrow holds on to what it has freed, which would double the memory that files take."""
+    if not documents.in_memory:
+        pa.default_memory_pool().release_unused()
 
 
 def _checked(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import sys
 
 import pandas as pd
 import pytest
@@ -11,6 +12,7 @@ from pyarrow import parquet
 import pyminer
 from pyminer import Documents
 from pyminer.similarity import NearDuplicates
+from tests.similarity import memory
 from tests.similarity.oracle import corpus
 from tests.support import run_command
 
@@ -181,3 +183,32 @@ def test_files_larger_than_memory_keep_the_same_documents(name, grouping):
         model.write(f"kept-{name}")
     assert read(f"kept-{name}").id.astype(int).tolist() == frame.id[model.keep_].tolist()
     assert len(expected) > 400
+
+
+def test_a_large_saved_model_is_mapped_and_still_checked(tmp_path, monkeypatch):
+    monkeypatch.setattr("pyminer._mapped.SMALLEST_MAPPED", 1000)
+    texts = corpus(500, length=600)
+    model = NearDuplicates().fit(texts)
+    pyminer.save(model, "model")
+    with pyminer.config_context(memory_limit="1MB"):  # less than its shingles
+        loaded = pyminer.load("model")
+        pyminer.save(loaded.partial_fit(texts[:2]), "model")
+        assert loaded.query(texts[7]).equals(model.partial_fit(texts[:2]).query(texts[7]))
+    damaged = bytearray((tmp_path / "model").read_bytes())
+    damaged[1_000_000] ^= 1
+    (tmp_path / "damaged").write_bytes(damaged)
+    with pytest.raises(ValueError, match="damaged"):
+        pyminer.load("damaged")
+
+
+@pytest.mark.process
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_memory_does_not_hold_the_shingles(tmp_path):
+    """They take 150 MB here."""
+    assert max(memory.measure(tmp_path, 20_000, 1000)) < 60e6
+
+
+def test_lines_can_be_written_as_lines(tmp_path):
+    (tmp_path / "a.txt").write_text("tea\nTea\njam\n")
+    assert run_command("dedup", "a.txt", "--output", "kept.txt").status == 0
+    assert (tmp_path / "kept.txt").read_text() == "tea\njam\n"
