@@ -1,5 +1,6 @@
 #include "graph/adjacency.hpp"
 #include "graph/pagerank.hpp"
+#include "graph/pull.hpp"
 #include "python/binding.hpp"
 
 using namespace pyminer;

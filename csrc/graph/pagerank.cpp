@@ -6,32 +6,15 @@
 
 #include "common/parallel.hpp"
 #include "graph/anderson.hpp"
+#include "graph/pull.hpp"
 
 namespace pyminer::graph {
 namespace {
 
 constexpr int64_t kNodeCost = 8;          // in edges
 constexpr int64_t kSerialCost = 400'000;  // below it, a sweep is too short to share
-constexpr double kSlowRate = 0.15;        // sweeps that shrink the error more need no acceleration
-constexpr double kRounding = 16 * std::numeric_limits<double>::epsilon();
+constexpr double kRounding = 64 * std::numeric_limits<double>::epsilon();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-template <bool kWeighted>
-inline double pull(const AdjacencyView& rows, int64_t node, const double* values) {
-  const int32_t* from = rows.values.data();
-  const double* weights = rows.weights.data();
-  const auto term = [=](int64_t at) {
-    return kWeighted ? weights[at] * values[from[at]] : values[from[at]];
-  };
-  int64_t at = rows.offsets[node];
-  const int64_t end = rows.offsets[node + 1];
-  double a = 0, b = 0, c = 0, d = 0;
-  for (; at + 4 <= end; at += 4) {
-    a += term(at), b += term(at + 1), c += term(at + 2), d += term(at + 3);
-  }
-  for (; at < end; ++at) a += term(at);
-  return (a + b) + (c + d);
-}
 
 // The total rank, the part on dead ends, and the L1 change of the other nodes.
 struct Totals {
@@ -41,7 +24,7 @@ struct Totals {
 class Solver {
  public:
   Solver(const RankProblem& problem, AdjacencyView incoming, const Spread& spread, Monitor& monitor)
-      : problem_(problem), incoming_(incoming), spread_(spread), monitor_(monitor) {
+      : problem_(problem), incoming_(incoming), spread_(spread), monitor_(monitor), next_in_lane_(monitor.n_threads()) {
     require(std::ssize(problem.loop_weights) == n_ && n_ > 0 && (spread || incoming.size() == n_) &&
                 (problem.teleport.empty() || std::ssize(problem.teleport) == n_),
             "each node needs its weights");
@@ -59,7 +42,7 @@ class Solver {
     int64_t n_sweeps = 0;
     monitor_.expect(0);
     while (true) {
-      const double jumping = jumping_rank(), previous = error;
+      const double jumping = jumping_rank();
       sweep(jumping);
       ++n_sweeps;
       const Totals totals = add_totals();
@@ -76,10 +59,7 @@ class Solver {
         continue;
       }
       if (anderson_) extrapolate();
-      // A pass over distant edges costs far more than the acceleration.
-      if (may_accelerate && !anderson_ && (spread_ || error > kSlowRate * previous)) {
-        anderson_.emplace(n_, n_chunks());
-      }
+      if (may_accelerate && !anderson_) anderson_.emplace(n_, n_chunks());
     }
     const bool converged = error <= goal;
     if (!converged) error += clip_negatives();
@@ -113,19 +93,25 @@ class Solver {
     most_nodes_ = std::min(step / kNodeCost + 1, n_);
   }
 
+  // A worker takes the same chunks each time, whose data is in its cache, and then helps the others.
   template <class Body>
   void each_chunk(int64_t first, int64_t last, Body body) {
-    parallel_for(monitor_, last - first, is_serial_ ? last : 1,
-                 [&](int64_t at, int64_t end, int worker) {
-                   for (int64_t chunk = first + at; chunk < first + end; ++chunk) {
-                     body(chunk, cuts_[chunk], cuts_[chunk + 1], worker);
-                   }
-                 });
+    const int64_t n_lanes = is_serial_ ? 1 : std::min<int64_t>(monitor_.n_threads(), last - first);
+    for (int64_t lane = 0; lane < n_lanes; ++lane) next_in_lane_[lane].store(first + lane);
+    parallel_for(monitor_, n_lanes, 1, [&](int64_t, int64_t, int worker) {
+      for (int64_t turn = 0; turn < n_lanes; ++turn) {
+        auto& next = next_in_lane_[(worker + turn) % n_lanes];
+        for (int64_t chunk; (chunk = next.fetch_add(n_lanes)) < last;) {
+          body(chunk, cuts_[chunk], cuts_[chunk + 1], worker);
+        }
+      }
+    });
   }
 
   void start() {
     for (auto* values : {&x_, &shares_, &per_weight_, &stride_}) values->resize(n_);
     sums_.resize(spread_ ? n_ : 0);
+    order_.resize(spread_ || is_in_place_ ? 0 : n_);
     each_chunk(0, n_chunks(), [&](int64_t chunk, int64_t begin, int64_t end, int) {
       const double *out = problem_.out_weights.data(), *loops = problem_.loop_weights.data(),
                    d = d_;
@@ -135,6 +121,7 @@ class Solver {
         per_weight[node] = is_live / (out[node] + (1 - is_live));
         stride[node] = 1 / (1 - d * (loops[node] * per_weight[node]));
       }
+      if (!order_.empty()) order_by_length(incoming_, begin, span(order_).subspan(begin, end - begin));
       if (d == 1) std::fill(stride + begin, stride + end, 0.5);
       if (problem_.teleport.empty()) {
         std::fill(x_.data() + begin, x_.data() + end, 1.0 / n_);
@@ -153,15 +140,16 @@ class Solver {
       each_chunk(first, last, [&](int64_t chunk, int64_t begin, int64_t end, int worker) {
         changes_[worker].resize(most_nodes_);
         double* changes = changes_[worker].data();
-        const AdjacencyView rows = incoming_;
-        const double *shares = shares_.data(), *sums = sums_.data();
-        const auto update_by = [&](auto sum) { update(begin, end, jumping, changes, sum); };
         if (spread_) {
-          update_by([=](int64_t node) { return sums[node]; });
-        } else if (rows.is_weighted()) {
-          update_by([=](int64_t node) { return pull<true>(rows, node, shares); });
+          update(begin, end, jumping, &sums_[begin], changes);
+        } else if (!is_in_place_) {
+          const auto order = span(order_).subspan(begin, end - begin);
+          pull_in_order(incoming_, begin, order, shares_.data(), changes);
+          update(begin, end, jumping, changes, changes);
+        } else if (incoming_.is_weighted()) {
+          update_in_place<true>(begin, end, jumping, changes);
         } else {
-          update_by([=](int64_t node) { return pull<false>(rows, node, shares); });
+          update_in_place<false>(begin, end, jumping, changes);
         }
         total_up(chunk);
         totals_[chunk].change =
@@ -176,20 +164,33 @@ class Solver {
     }
   }
 
-  template <class Sum>
-  void update(int64_t begin, int64_t end, double jumping, double* changes, Sum sum) {
-    const double uniform = 1.0 / n_, d = d_;
-    const bool is_uniform = problem_.teleport.empty(), is_in_place = is_in_place_;
-    const double *teleport = problem_.teleport.data(), *stride = stride_.data();
+  // Returns the function from a node and the shares that it pulls to the change of its rank.
+  auto change_rule(double jumping) const {
+    return [=, d = d_, uniform = jumping / n_, is_uniform = problem_.teleport.empty(), x = x_.data(),
+            teleport = problem_.teleport.data(), stride = stride_.data()](int64_t node, double sum) {
+      return (d * sum + ((is_uniform ? uniform : jumping * teleport[node]) - x[node])) * stride[node];
+    };
+  }
+
+  // Not inlined, so that the loop keeps its values in registers.
+  template <bool kWeighted>
+  [[gnu::noinline]] void update_in_place(int64_t begin, int64_t end, double jumping, double* changes) {
+    const AdjacencyView rows = incoming_;
+    const auto change_of = change_rule(jumping);
     const double* per_weight = per_weight_.data();
     double *x = x_.data(), *shares = shares_.data();
     for (int64_t node = begin; node < end; ++node) {
-      const double landing = jumping * (is_uniform ? uniform : teleport[node]);
-      const double change = (d * sum(node) + (landing - x[node])) * stride[node];
+      const double change = change_of(node, pull<kWeighted>(rows, node, shares));
       changes[node - begin] = change;
       x[node] += change;
-      if (is_in_place) shares[node] = x[node] * per_weight[node];
+      shares[node] = x[node] * per_weight[node];
     }
+  }
+
+  void update(int64_t begin, int64_t end, double jumping, const double* sums, double* changes) {
+    const auto change_of = change_rule(jumping);
+    for (int64_t node = begin; node < end; ++node) changes[node - begin] = change_of(node, sums[node - begin]);
+    for (int64_t node = begin; node < end; ++node) x_[node] += changes[node - begin];
   }
 
   void extrapolate() {
@@ -248,7 +249,9 @@ class Solver {
   // A share is the rank that a node sends along each unit of weight. Its stride is how many times
   // its residual it moves: more than once where a loop feeds it back.
   Vector<double> x_, shares_, per_weight_, stride_, sums_;
-  std::vector<Totals> totals_;
+  Vector<uint16_t> order_;  // of the nodes within each chunk
+  std::vector<Padded<Totals>> totals_;
+  PerWorker<std::atomic<int64_t>> next_in_lane_;
   PerWorker<Vector<double>> changes_;
   std::optional<Anderson> anderson_;
 };
@@ -261,18 +264,6 @@ Ranking rank_nodes(AdjacencyView incoming, const RankProblem& problem, Monitor& 
 
 Ranking rank_nodes(const Spread& spread, const RankProblem& problem, Monitor& monitor) {
   return Solver(problem, {}, spread, monitor).solve();
-}
-
-Vector<double> multiply(AdjacencyView rows, span<const double> values, Monitor& monitor) {
-  Vector<double> sums(rows.size());
-  const int64_t grain = rows.size() / (std::ssize(rows.values) / kSerialCost + 1) + 1;
-  parallel_for(monitor, rows.size(), grain, [&](int64_t begin, int64_t end, int) {
-    for (int64_t row = begin; row < end; ++row) {
-      sums[row] = rows.is_weighted() ? pull<true>(rows, row, values.data())
-                                     : pull<false>(rows, row, values.data());
-    }
-  });
-  return sums;
 }
 
 }  // namespace pyminer::graph

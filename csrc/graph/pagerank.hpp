@@ -2,8 +2,8 @@
 // weights, v is the teleport distribution, and c(x) is what teleports: 1 - d of all rank, and d of
 // that on dead ends.
 //
-// Method: Gauss-Seidel sweeps that solve for loops exactly, with Anderson acceleration once they
-// prove slow. A large graph is swept in waves of chunks. The chunks of a wave run in parallel and
+// Method: Gauss-Seidel sweeps that solve for loops exactly, with Anderson acceleration.
+// A large graph is swept in waves of chunks. The chunks of a wave run in parallel and
 // see the waves before it, so the scores do not depend on the thread count.
 //
 // Bound: a sweep from any x to y leaves y a residual of at most
@@ -37,8 +37,5 @@ using Spread = std::function<void(span<const double> shares, span<double> sums)>
 Ranking rank_nodes(AdjacencyView incoming, const RankProblem& problem, Monitor& monitor);
 // For edges that are elsewhere. Each sweep is then one wave, and one call of `spread`.
 Ranking rank_nodes(const Spread& spread, const RankProblem& problem, Monitor& monitor);
-
-// The product of the adjacency matrix and a vector.
-Vector<double> multiply(AdjacencyView rows, span<const double> values, Monitor& monitor);
 
 }  // namespace pyminer::graph

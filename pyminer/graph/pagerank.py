@@ -17,7 +17,7 @@ from pyminer.graph._nodes import NodeModel, highest, locate
 from pyminer.graph._stripes import striped
 
 # Twice what the kernel allows for rounding, before it is divided by 1 - damping.
-_ROUNDING = 32 * np.finfo(float).eps
+_ROUNDING = 128 * np.finfo(float).eps
 # Rank is divided by a node's total weight, and the result must stay a normal float.
 _LIGHTEST, _HEAVIEST = 1e-280, 1e280
 
