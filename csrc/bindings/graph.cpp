@@ -1,6 +1,10 @@
 #include "graph/adjacency.hpp"
 #include "graph/pagerank.hpp"
+#include "graph/node2vec.hpp"
 #include "graph/pull.hpp"
+#include "graph/local.hpp"
+#include "graph/bipartite.hpp"
+#include "graph/triangles.hpp"
 #include "python/binding.hpp"
 
 using namespace pyminer;
@@ -26,6 +30,7 @@ namespace {
 
 using Nodes = span<const int32_t>;
 using Numbers = span<const double>;
+using Walking = std::tuple<int64_t, int64_t, double, double, uint64_t>;
 
 template <class Kernel>
 auto on_graph(AdjacencyView rows, Kernel kernel) {
@@ -67,6 +72,59 @@ void define_ranking(py::module_& module) {
   });
 }
 
+py::tuple to_python(Adjacency lists) {
+  return py::make_tuple(std::move(lists.offsets), std::move(lists.values), std::move(lists.weights));
+}
+
+void define_communities(py::module_& module) {
+  module.def("count_triangles", [](AdjacencyView lists) {
+    return on_graph(lists, [&](Monitor& monitor) { return count_triangles(lists, monitor); });
+  });
+  module.def("weigh_by_triangles", [](AdjacencyView lists, uint64_t wanted) {
+    return to_python(on_graph(lists, [&](Monitor& monitor) { return weigh_by_triangles(lists, wanted, monitor); }));
+  });
+  module.def("common_neighbors", [](AdjacencyView lists, SetsView groups) {
+    return on_graph(lists, [&](Monitor& monitor) { return common_neighbors(lists, groups, monitor); });
+  });
+  module.def("sweep", [](AdjacencyView lists, Numbers degrees, double volume, Nodes order) {
+    return on_graph(lists, [&](Monitor& monitor) {
+      require(std::ssize(degrees) == lists.size(), "each node needs a degree");
+      check_indices(order, lists.size());
+      Vector<uint8_t> is_inside(lists.size(), 0);
+      return sweep({lists, degrees, volume}, order, is_inside, 1, false, monitor);
+    });
+  });
+  py::class_<LocalSearch>(module, "LocalSearch")
+      .def(py::init([](AdjacencyView lists, double damping, double eps) {
+             return on_graph(lists, [&](Monitor& monitor) {
+               return std::make_unique<LocalSearch>(lists, damping, eps, monitor);
+             });
+           }),
+           py::keep_alive<1, 2>())
+      .def("query", [](LocalSearch& search, Nodes seeds, int64_t max_size) {
+        Swept swept = run([&](Monitor& monitor) { return search.query(seeds, max_size, monitor); });
+        return py::make_tuple(std::move(swept.nodes), std::move(swept.scores), std::move(swept.conductances));
+      });
+}
+
+WalkOptions to_options(Walking given) {
+  return {get<0>(given), get<1>(given), get<2>(given), get<3>(given), get<4>(given)};
+}
+
+void define_walks(py::module_& module) {
+  module.def("random_walks", [](AdjacencyView lists, Walking walking) {
+    return on_graph(lists, [&](Monitor& monitor) {
+      return random_walks(lists, to_options(walking), monitor);
+    });
+  });
+  module.def("embed_nodes", [](AdjacencyView lists, Walking walking, int64_t n_components,
+                               int64_t window, int64_t epochs, double learning_rate) {
+    return on_graph(lists, [&](Monitor& monitor) {
+      return embed_nodes(lists, to_options(walking), {n_components, window, epochs, learning_rate}, monitor);
+    });
+  });
+}
+
 }  // namespace
 
 PYBIND11_MODULE(graph, module) {
@@ -82,4 +140,6 @@ PYBIND11_MODULE(graph, module) {
     return on_graph(incoming, [&](Monitor& monitor) { return sum_out_weights(incoming, monitor); });
   });
   define_ranking(module);
+  define_communities(module);
+  define_walks(module);
 }

@@ -1,6 +1,7 @@
 """What the models of a graph share: its nodes, and how users name them."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -8,16 +9,23 @@ from pyminer._labels import Labels
 from pyminer._model import Model
 from pyminer._state import Field, LabelsOf, Value
 from pyminer._types import AnyArray, Codes, Integers
+from pyminer.data.graph import Graph
 
 
 class NodeModel(Model):
-    _state: dict[str, Field] = {"_labels": LabelsOf("nodes"), "_backend": Value(str)}  # type: ignore[misc]
+    _state: ClassVar[Mapping[str, Field]] = {"_labels": LabelsOf("nodes"), "_backend": Value(str)}
     _labels: Labels
     _backend: str
 
     @property
     def nodes_(self) -> AnyArray:
         return self._labels.to_numpy()
+
+    def _open(self, data: Any) -> Graph:
+        """Load the graph, and keep its labels."""
+        graph = Graph.wrap(data)
+        self._labels, self._backend = graph.labels, graph.backend
+        return graph
 
 
 def locate(labels: Labels, nodes: Any, noun: str) -> Codes:

@@ -128,7 +128,7 @@ def _weights_in(batch: pa.RecordBatch) -> Sums:
     is_loop = sources == np.repeat(batch["node"].to_numpy(), np.diff(offsets))
     codes, distinct = encode(pa.array(sources))
     totals = np.column_stack([np.bincount(codes, weights), np.bincount(codes, weights * is_loop)])
-    return Sums(distinct.to_numpy().astype(np.int32), totals)
+    return Sums(distinct.to_numpy().astype(np.int32), np.asarray(totals, float))
 
 
 def _sum_batches(

@@ -4,6 +4,7 @@ import typer
 
 import pyminer
 from pyminer.cli.app import Job, column, command
+from pyminer.cli.output import note
 
 Source = Annotated[str | None, typer.Option(help="The column of sources. By default, the first.")]
 Target = Annotated[str | None, typer.Option(help="The column of targets. By default, the second.")]
@@ -39,6 +40,48 @@ def pagerank(
     nodes = _as_labels(teleport, graph) if teleport else None
     model = pyminer.graph.PageRank(damping, tol=tol, teleport=nodes, max_iter=max_iter)
     job.emit(model.fit(graph).top(top))
+
+
+@command
+def communities(
+    job: Job,
+    seed: Annotated[list[str] | None, typer.Option(help="A node whose community to find.")] = None,
+    n_clusters: Annotated[
+        int | None, typer.Option("--n-clusters", "-k", help="Without seeds: by default, 2.")
+    ] = None,
+    motif: Annotated[
+        str | None, typer.Option(help="edge, triangle, or M1 to M7. By default, edge with seeds and triangle without.")
+    ] = None,
+    damping: Damping = 0.85,
+    eps: Annotated[float, typer.Option(help="A smaller one looks further from the seeds.")] = 1e-6,
+    max_size: Annotated[int | None, typer.Option(help="The most nodes around the seeds.")] = None,
+    random_state: int = 0,
+    source: Source = None,
+    target: Target = None,
+    weight: Weight = None,
+    directed: Directed = True,
+    repeats: Repeats = None,
+) -> None:
+    """Find the community around some nodes or, without any, split the whole graph.
+
+    Example: pyminer communities friends.txt --seed ann
+    """
+    if seed and n_clusters is not None:
+        raise ValueError("pass --seed for one community or --n-clusters for all, not both")
+    if not seed and max_size is not None:
+        raise ValueError("--max-size needs a --seed")
+    graph = _graph(job, source, target, weight, directed, repeats)
+    if not seed:
+        model = pyminer.graph.MotifClustering(
+            motif or "triangle", n_clusters=2 if n_clusters is None else n_clusters, random_state=random_state
+        )
+        job.emit(model.fit(graph).clusters_)
+        note(f"The highest conductance of a cluster is {model.conductance_:.4g}.")
+        return
+    search = pyminer.graph.LocalCommunity(damping, eps=eps, motif=motif).fit(graph)
+    found = search.query(_as_labels(seed, graph), max_size)
+    job.emit(found.sweep[: len(found.nodes)])
+    note(f"These {len(found.nodes):,} nodes have the conductance {found.conductance:.4g}.")
 
 
 def _graph(

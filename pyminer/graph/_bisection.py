@@ -1,0 +1,79 @@
+"""Splits an undirected graph, given as a SciPy matrix, by sweeps over spectral orders."""
+
+import inspect
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import linalg
+from scipy.sparse import csgraph
+from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
+from threadpoolctl import ThreadpoolController
+
+from pyminer._native import graph as native
+from pyminer._types import AnyArray, Floats, Integers
+from pyminer.data.adjacency import Adjacency
+
+_DENSE_NODES = 200
+
+
+class Split(NamedTuple):
+    conductance: float
+    sides: tuple[Integers, Integers]
+
+
+def split_until(matrix: Any, parts: list[Integers], n_parts: int, seed: int) -> list[Integers]:
+    """Split the part that has the cut of lowest conductance, until there are `n_parts`."""
+    splits: list[Split] = []
+    with _thread_pools().limit(limits=1, user_api="blas"):  # its rounding depends on its threads
+        while len(parts) < n_parts:
+            splits += [_bisect(matrix, part, seed) for part in parts[len(splits) :]]
+            at = min(range(len(parts)), key=lambda at: splits[at].conductance)
+            parts = [*parts[:at], *parts[at + 1 :], *splits.pop(at).sides]
+    return parts
+
+
+def _bisect(matrix: Any, nodes: Integers, seed: int) -> Split:
+    if len(nodes) < 2:
+        return Split(np.inf, (nodes, nodes[:0]))
+    inner = matrix[nodes][:, nodes]
+    components = csgraph.connected_components(inner, connection="strong")[1]
+    if components.any():
+        is_inside, conductance = components == np.bincount(components).argmax(), 0.0
+    else:
+        lists = Adjacency(inner.indptr.astype(np.int64), inner.indices.astype(np.int32), inner.data)
+        degrees = inner.sum(axis=1)
+        order = np.argsort(_fiedler_vector(lists, degrees, seed), kind="stable").astype(np.int32)
+        conductances = np.fmin(native.sweep(lists, degrees, degrees.sum(), order)[:-1], 2)
+        is_inside = np.zeros(len(nodes), bool)
+        is_inside[order[: conductances.argmin() + 1]] = True
+        conductance = conductances.min()
+    return Split(conductance, (nodes[is_inside], nodes[~is_inside]))
+
+
+def _fiedler_vector(lists: Adjacency, degrees: Floats, seed: int) -> Floats:
+    """Return the second eigenvector of the random walk on a connected graph."""
+    n, scales = len(degrees), degrees**-0.5
+    if n <= _DENSE_NODES:
+        normalized = lists.to_scipy().toarray() * scales * scales[:, None]
+        return scales * linalg.eigh(normalized, subset_by_index=(n - 2, n - 2))[1][:, 0]
+    first = np.sqrt(degrees / degrees.sum())
+
+    def apply(vector: AnyArray) -> Floats:
+        """Multiply by the normalised matrix plus one, with its known first eigenvector taken out."""
+        vector = vector.ravel()
+        return scales * native.multiply(lists, scales * vector) + vector - 2 * (first @ vector) * first
+
+    random = np.random.default_rng(seed)
+    # ARPACK restarts from a random vector on very regular graphs. Newer SciPy needs a seed for it.
+    seeded = {"rng": random} if "rng" in inspect.signature(eigsh).parameters else {}
+    operator, start = LinearOperator((n, n), apply, dtype=float), random.standard_normal(n)
+    try:
+        return scales * eigsh(operator, 1, which="LA", v0=start, ncv=32, tol=1e-6, **seeded)[1][:, 0]
+    except ArpackNoConvergence:
+        raise ValueError("the spectral order did not converge: try another random_state") from None
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
