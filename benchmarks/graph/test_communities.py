@@ -10,7 +10,8 @@ from pyminer.graph import LocalCommunity, count_triangles
 
 
 @pytest.mark.parametrize(
-    "name", ["email-Eu-core", "ca-GrQc", "wiki-Vote", "facebook", "BlogCatalog", "Slashdot", "R-MAT 5M"]
+    "name",
+    ["email-Eu-core", "ca-GrQc", "wiki-Vote", "facebook", "BlogCatalog", "Slashdot", "R-MAT 5M"],
 )
 def test_triangles(race, name):
     pairs = simple_edges(name)
@@ -22,7 +23,9 @@ def test_triangles(race, name):
     peers = {
         "igraph": lambda: in_igraph.transitivity_undirected() * n_wedges,
         "NetworKit": lambda: sum(nk.sparsification.TriangleEdgeScore(in_networkit).run().scores()),
-        "NetworKit clustering": lambda: nk.globals.ClusteringCoefficient.exactGlobal(in_networkit) * n_wedges,
+        "NetworKit clustering": lambda: (
+            nk.globals.ClusteringCoefficient.exactGlobal(in_networkit) * n_wedges
+        ),
     }
 
     def same_count(count, answers):

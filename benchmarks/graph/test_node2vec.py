@@ -13,7 +13,8 @@ from tests.graph.labelled import classifier_f1, groups_of
 
 
 @pytest.mark.parametrize(
-    ("name", "size", "p", "q"), [("Cora", 64, 1, 1), ("Cora", 128, 0.5, 2), ("BlogCatalog", 128, 0.25, 0.25)]
+    ("name", "size", "p", "q"),
+    [("Cora", 64, 1, 1), ("Cora", 128, 0.5, 2), ("BlogCatalog", 128, 0.25, 0.25)],
 )
 def test_node2vec(race, name, size, p, q):
     pairs, groups = edges(name), groups_of(name.lower())
@@ -30,7 +31,7 @@ def test_node2vec(race, name, size, p, q):
 
     def as_accurate(vectors, peers):
         others = peers["fastnode2vec"][np.arange(len(groups)).astype(str)]
-        own, other = (classifier_f1(found, groups)[0] for found in (vectors, others))
+        own, other = (classifier_f1(found, groups, n_splits=5)[0] for found in (vectors, others))
         assert own >= other - 0.01
         return f"micro-F1 {own:.3f} against {other:.3f}"
 

@@ -1,5 +1,7 @@
 """PageRank to an L1 error of 1e-8: on a built graph, from an array of edges, and from a file."""
 
+from functools import partial
+
 import networkit as nk
 import numpy as np
 import pyarrow as pa
@@ -57,9 +59,7 @@ def test_built(race, name):
     graph = pyminer.Graph(pairs)
     # igraph is the slowest by far at 5M edges, and takes minutes to build and rank 50M.
     chosen = {k: v for k, v in PEERS.items() if k != "igraph" or len(pairs) < 10**7}
-    peers = {
-        k: lambda rank=rank, built=build(pairs): rank(built) for k, (build, rank) in chosen.items()
-    }
+    peers = {k: partial(rank, build(pairs)) for k, (build, rank) in chosen.items()}
     job, target = f"PageRank, built graph, {name}", 2 if name in RMAT else 4
     race(job, lambda: PageRank(tol=TOL).fit(graph), peers, same_scores, target)
 

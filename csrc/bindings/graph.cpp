@@ -1,9 +1,9 @@
 #include "graph/adjacency.hpp"
-#include "graph/pagerank.hpp"
-#include "graph/node2vec.hpp"
-#include "graph/pull.hpp"
-#include "graph/local.hpp"
 #include "graph/bipartite.hpp"
+#include "graph/local.hpp"
+#include "graph/node2vec.hpp"
+#include "graph/pagerank.hpp"
+#include "graph/pull.hpp"
 #include "graph/triangles.hpp"
 #include "python/binding.hpp"
 
@@ -73,7 +73,8 @@ void define_ranking(py::module_& module) {
 }
 
 py::tuple to_python(Adjacency lists) {
-  return py::make_tuple(std::move(lists.offsets), std::move(lists.values), std::move(lists.weights));
+  return py::make_tuple(std::move(lists.offsets), std::move(lists.values),
+                        std::move(lists.weights));
 }
 
 void define_communities(py::module_& module) {
@@ -81,10 +82,12 @@ void define_communities(py::module_& module) {
     return on_graph(lists, [&](Monitor& monitor) { return count_triangles(lists, monitor); });
   });
   module.def("weigh_by_triangles", [](AdjacencyView lists, uint64_t wanted) {
-    return to_python(on_graph(lists, [&](Monitor& monitor) { return weigh_by_triangles(lists, wanted, monitor); }));
+    return to_python(on_graph(
+        lists, [&](Monitor& monitor) { return weigh_by_triangles(lists, wanted, monitor); }));
   });
   module.def("common_neighbors", [](AdjacencyView lists, SetsView groups) {
-    return on_graph(lists, [&](Monitor& monitor) { return common_neighbors(lists, groups, monitor); });
+    return on_graph(lists,
+                    [&](Monitor& monitor) { return common_neighbors(lists, groups, monitor); });
   });
   module.def("sweep", [](AdjacencyView lists, Numbers degrees, double volume, Nodes order) {
     return on_graph(lists, [&](Monitor& monitor) {
@@ -103,7 +106,8 @@ void define_communities(py::module_& module) {
            py::keep_alive<1, 2>())
       .def("query", [](LocalSearch& search, Nodes seeds, int64_t max_size) {
         Swept swept = run([&](Monitor& monitor) { return search.query(seeds, max_size, monitor); });
-        return py::make_tuple(std::move(swept.nodes), std::move(swept.scores), std::move(swept.conductances));
+        return py::make_tuple(std::move(swept.nodes), std::move(swept.scores),
+                              std::move(swept.conductances));
       });
 }
 
@@ -113,14 +117,14 @@ WalkOptions to_options(Walking given) {
 
 void define_walks(py::module_& module) {
   module.def("random_walks", [](AdjacencyView lists, Walking walking) {
-    return on_graph(lists, [&](Monitor& monitor) {
-      return random_walks(lists, to_options(walking), monitor);
-    });
+    return on_graph(
+        lists, [&](Monitor& monitor) { return random_walks(lists, to_options(walking), monitor); });
   });
   module.def("embed_nodes", [](AdjacencyView lists, Walking walking, int64_t n_components,
                                int64_t window, int64_t epochs, double learning_rate) {
     return on_graph(lists, [&](Monitor& monitor) {
-      return embed_nodes(lists, to_options(walking), {n_components, window, epochs, learning_rate}, monitor);
+      return embed_nodes(lists, to_options(walking), {n_components, window, epochs, learning_rate},
+                         monitor);
     });
   });
 }

@@ -13,7 +13,8 @@ Sets common_neighbors(AdjacencyView lists, SetsView groups, Monitor& monitor) {
     for (int64_t row = begin; row < end; ++row) {
       const auto group = groups[row];
       require(!group.empty(), "a group needs a node");
-      const int32_t rarest = std::ranges::min(group, {}, [&](int32_t u) { return lists.length(u); });
+      const int32_t rarest =
+          std::ranges::min(group, {}, [&](int32_t u) { return lists.length(u); });
       shared.assign(lists[rarest].begin(), lists[rarest].end());
       for (const int32_t node : group) {
         if (node == rarest) continue;

@@ -69,7 +69,8 @@ Vector<int32_t> LocalSearch::push(span<const int32_t> seeds, Workspace& workspac
         const int32_t neighbor = neighbors[i];
         const auto [before, limit] = cells[neighbor];
         const double after =
-            before + (kWeighted ? moving * (lists.weights[lists.offsets[node] + i] / degree) : each);
+            before +
+            (kWeighted ? moving * (lists.weights[lists.offsets[node] + i] / degree) : each);
         cells[neighbor].residual = after;
         to_touched[n_touched] = to_next[n_next] = neighbor;
         n_touched += std::signbit(before);
@@ -103,7 +104,8 @@ Swept LocalSearch::query(span<const int32_t> seeds, int64_t max_size, Monitor& m
   }
   const size_t size = std::min<size_t>(ranked.size(), max_size);
   Swept swept{Vector<int32_t>(size), Vector<double>(size), {}};
-  for (size_t i = 0; i < size; ++i) swept.nodes[i] = ranked[i].node, swept.scores[i] = ranked[i].score;
+  for (size_t i = 0; i < size; ++i)
+    swept.nodes[i] = ranked[i].node, swept.scores[i] = ranked[i].score;
   swept.conductances = sweep(graph_, swept.nodes, workspace.is_inside, seeds.size(), true, monitor);
   swept.nodes.resize(swept.conductances.size());
   swept.scores.resize(swept.conductances.size());

@@ -1,10 +1,11 @@
-// Approximate personalised PageRank by pushes, and a sweep over it (Andersen, Chung and Lang, 2006).
+// Approximate personalised PageRank by pushes, and a sweep over it (Andersen, Chung and Lang,
+// 2006).
 //
-// A push on the lazy walk leaves part of a node's residual with it. Here that push is repeated to its
-// limit in one step: 1 - d of the residual settles, and d moves to the neighbours. Nodes are pushed
-// first in, first out, until each residual is below eps * degree. Then each estimate is too low by at
-// most eps * degree, and the pushes have read at most 1 / (eps (1 - d)) edges besides the seeds'.
-// Degrees are measured in edges of average weight.
+// A push on the lazy walk leaves part of a node's residual with it. Here that push is repeated to
+// its limit in one step: 1 - d of the residual settles, and d moves to the neighbours. Nodes are
+// pushed first in, first out, until each residual is below eps * degree. Then each estimate is too
+// low by at most eps * degree, and the pushes have read at most 1 / (eps (1 - d)) edges besides the
+// seeds'. Degrees are measured in edges of average weight.
 //
 // The arrays over all nodes are made once and reused, so a query costs only what it touches.
 #pragma once

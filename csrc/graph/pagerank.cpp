@@ -24,7 +24,11 @@ struct Totals {
 class Solver {
  public:
   Solver(const RankProblem& problem, AdjacencyView incoming, const Spread& spread, Monitor& monitor)
-      : problem_(problem), incoming_(incoming), spread_(spread), monitor_(monitor), next_in_lane_(monitor.n_threads()) {
+      : problem_(problem),
+        incoming_(incoming),
+        spread_(spread),
+        monitor_(monitor),
+        next_in_lane_(monitor.n_threads()) {
     require(std::ssize(problem.loop_weights) == n_ && n_ > 0 && (spread || incoming.size() == n_) &&
                 (problem.teleport.empty() || std::ssize(problem.teleport) == n_),
             "each node needs its weights");
@@ -93,7 +97,8 @@ class Solver {
     most_nodes_ = std::min(step / kNodeCost + 1, n_);
   }
 
-  // A worker takes the same chunks each time, whose data is in its cache, and then helps the others.
+  // A worker takes the same chunks each time, whose data is in its cache, and then helps the
+  // others.
   template <class Body>
   void each_chunk(int64_t first, int64_t last, Body body) {
     const int64_t n_lanes = is_serial_ ? 1 : std::min<int64_t>(monitor_.n_threads(), last - first);
@@ -121,7 +126,8 @@ class Solver {
         per_weight[node] = is_live / (out[node] + (1 - is_live));
         stride[node] = 1 / (1 - d * (loops[node] * per_weight[node]));
       }
-      if (!order_.empty()) order_by_length(incoming_, begin, span(order_).subspan(begin, end - begin));
+      if (!order_.empty())
+        order_by_length(incoming_, begin, span(order_).subspan(begin, end - begin));
       if (d == 1) std::fill(stride + begin, stride + end, 0.5);
       if (problem_.teleport.empty()) {
         std::fill(x_.data() + begin, x_.data() + end, 1.0 / n_);
@@ -166,15 +172,18 @@ class Solver {
 
   // Returns the function from a node and the shares that it pulls to the change of its rank.
   auto change_rule(double jumping) const {
-    return [=, d = d_, uniform = jumping / n_, is_uniform = problem_.teleport.empty(), x = x_.data(),
-            teleport = problem_.teleport.data(), stride = stride_.data()](int64_t node, double sum) {
-      return (d * sum + ((is_uniform ? uniform : jumping * teleport[node]) - x[node])) * stride[node];
-    };
+    return
+        [=, d = d_, uniform = jumping / n_, is_uniform = problem_.teleport.empty(), x = x_.data(),
+         teleport = problem_.teleport.data(), stride = stride_.data()](int64_t node, double sum) {
+          return (d * sum + ((is_uniform ? uniform : jumping * teleport[node]) - x[node])) *
+                 stride[node];
+        };
   }
 
   // Not inlined, so that the loop keeps its values in registers.
   template <bool kWeighted>
-  [[gnu::noinline]] void update_in_place(int64_t begin, int64_t end, double jumping, double* changes) {
+  [[gnu::noinline]] void update_in_place(int64_t begin, int64_t end, double jumping,
+                                         double* changes) {
     const AdjacencyView rows = incoming_;
     const auto change_of = change_rule(jumping);
     const double* per_weight = per_weight_.data();
@@ -189,7 +198,8 @@ class Solver {
 
   void update(int64_t begin, int64_t end, double jumping, const double* sums, double* changes) {
     const auto change_of = change_rule(jumping);
-    for (int64_t node = begin; node < end; ++node) changes[node - begin] = change_of(node, sums[node - begin]);
+    for (int64_t node = begin; node < end; ++node)
+      changes[node - begin] = change_of(node, sums[node - begin]);
     for (int64_t node = begin; node < end; ++node) x_[node] += changes[node - begin];
   }
 

@@ -1,7 +1,7 @@
 // Sums of values along adjacency lists: the inner loop of PageRank and of the spectral order.
 //
-// Each sum is taken in a fixed order, and a long list in blocks, so that rounding stays near that of
-// a short one.
+// Each sum is taken in a fixed order, and a long list in blocks, so that rounding stays near that
+// of a short one.
 #pragma once
 
 #include "graph/adjacency.hpp"
@@ -31,7 +31,8 @@ double pull_long(const AdjacencyView& rows, int64_t at, int64_t end, const doubl
 template <bool kWeighted>
 inline double pull(const AdjacencyView& rows, int64_t node, const double* values) {
   const int64_t at = rows.offsets[node], end = rows.offsets[node + 1];
-  if (end - at > kShortList) [[unlikely]] return pull_long(rows, at, end, values);
+  if (end - at > kShortList) [[unlikely]]
+    return pull_long(rows, at, end, values);
   return pull_short<kWeighted>(rows, at, end, values);
 }
 

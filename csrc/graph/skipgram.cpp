@@ -41,12 +41,14 @@ inline Four add_pairs(Four a, Four b) {
   return __builtin_shufflevector(a, b, 0, 2, 4, 6) + __builtin_shufflevector(a, b, 1, 3, 5, 7);
 }
 
-inline void score(float* input, const std::array<float*, kTargets>& targets, int64_t width, float* scores) {
+inline void score(float* input, const std::array<float*, kTargets>& targets, int64_t width,
+                  float* scores) {
   Lanes sums[kTargets][kParts] = {};
   for (int64_t at = 0; at < width; at += kRowAlign) {
     for (int part = 0; part < kParts; ++part) {
       const Lanes values = lanes_at(input, at + part * kLanes);
-      for (int t = 0; t < kTargets; ++t) sums[t][part] += values * lanes_at(targets[t], at + part * kLanes);
+      for (int t = 0; t < kTargets; ++t)
+        sums[t][part] += values * lanes_at(targets[t], at + part * kLanes);
     }
   }
   const auto pairs = [&](int t) { return add_pairs(fold(sums[t]), fold(sums[t + 1])); };
@@ -64,22 +66,22 @@ inline Four centred_sigmoid(Four x) {
 
 }  // namespace
 
-void train_window(span<float* const> inputs, const std::array<float*, kTargets>& targets,
-                  int64_t width, float rate, span<float> scratch) {
+void train_window(span<float* const> inputs, const Targets& targets, int64_t width, float rate,
+                  span<float> scratch) {
   float* steps = scratch.data();
-  for (size_t i = 0; i < inputs.size(); ++i) score(inputs[i], targets, width, steps + kScratchPerInput * i);
+  for (size_t i = 0; i < inputs.size(); ++i)
+    score(inputs[i], targets.rows, width, steps + kScratchPerInput * i);
 
-  const auto rate_of = [&](int t) { return targets[t] == targets[0] ? 0 : rate / 2; };
-  const Four rates[2] = {{rate / 2, rate_of(1), rate_of(2), rate_of(3)}, {rate_of(4), rate_of(5)}};
   const Four signs[2] = {{1, -1, -1, -1}, {-1, -1}};
   for (size_t at = 0; at < 2 * inputs.size(); ++at) {
-    const Four step = (signs[at % 2] - centred_sigmoid(load_unaligned<Four>(steps + 4 * at))) * rates[at % 2];
+    const Four step =
+        (signs[at % 2] - centred_sigmoid(load_unaligned<Four>(steps + 4 * at))) * (rate / 2);
     std::memcpy(steps + 4 * at, &step, sizeof step);
   }
 
   for (int64_t at = 0; at < width; at += kLanes) {
     Lanes target[kTargets], moved[kTargets] = {};
-    for (int t = 0; t < kTargets; ++t) target[t] = lanes_at(targets[t], at);
+    for (int t = 0; t < kTargets; ++t) target[t] = lanes_at(targets.rows[t], at);
     for (size_t i = 0; i < inputs.size(); ++i) {
       const float* step = steps + kScratchPerInput * i;
       Lanes& input = lanes_at(inputs[i], at);
@@ -91,7 +93,7 @@ void train_window(span<float* const> inputs, const std::array<float*, kTargets>&
       }
       input = before + (((terms[0] + terms[1]) + (terms[2] + terms[3])) + (terms[4] + terms[5]));
     }
-    for (int t = 0; t < kTargets; ++t) lanes_at(targets[t], at) += moved[t];
+    for (int t = 0; t < kTargets; ++t) lanes_at(targets.changes[t], at) += moved[t];
   }
 }
 

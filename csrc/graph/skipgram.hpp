@@ -10,13 +10,19 @@
 
 namespace pyminer::graph {
 
-inline constexpr int kTargets = 6;      // the node at the centre, and then five negative samples
+inline constexpr int kNegatives = 5, kTargets = 1 + kNegatives;
 inline constexpr int64_t kRowAlign = 16;  // rows are padded with zeros to a multiple of this
 inline constexpr int64_t kScratchPerInput = 8;
 
-// Raises the logistic score of each input row with the first target row, and lowers it with the
-// others, unless they are that same row. Rows are aligned to 64 bytes.
-void train_window(span<float* const> inputs, const std::array<float*, kTargets>& targets,
-                  int64_t width, float rate, span<float> scratch);
+// The node at the centre, and then the negative samples. What a row should move by is added to its
+// change, which may be the row itself.
+struct Targets {
+  std::array<float*, kTargets> rows, changes;
+};
+
+// Raises the logistic score of each input row with the first target, and lowers it with the others.
+// Rows are aligned to 64 bytes.
+void train_window(span<float* const> inputs, const Targets& targets, int64_t width, float rate,
+                  span<float> scratch);
 
 }  // namespace pyminer::graph

@@ -42,7 +42,8 @@ Vector<double> sweep(const CutGraph& graph, span<const int32_t> order, span<uint
       if (size > least_size && conductances.back() > kClearRise * best) break;
       is_local = false;
     }
-    cut += graph.degrees[node] - 2 * weight_into(graph.lists, node, order.first(size), is_inside.data());
+    cut += graph.degrees[node] -
+           2 * weight_into(graph.lists, node, order.first(size), is_inside.data());
     is_inside[node] = 1;
     // With fractional weights, rounding leaves a trace where there should be nothing.
     const double rest = graph.volume - volume, smaller = std::min(volume, rest);

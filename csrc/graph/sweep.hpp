@@ -16,8 +16,9 @@ struct CutGraph {
 };
 
 // `is_inside` has a zero for each node, and is left so. Only prefixes of `least_size` nodes or more
-// are candidates. If `is_local` and the best candidate is clearly behind by the time the prefix holds
-// half the volume, the sweep ends there: further on, a low conductance describes the far side.
+// are candidates. If `is_local` and the best candidate is clearly behind by the time the prefix
+// holds half the volume, the sweep ends there: further on, a low conductance describes the far
+// side.
 Vector<double> sweep(const CutGraph& graph, span<const int32_t> order, span<uint8_t> is_inside,
                      int64_t least_size, bool is_local, Monitor& monitor);
 

@@ -75,7 +75,8 @@ Ragged<uint64_t> dense_lists(const Oriented& lists, Monitor& monitor) {
   bits.values.resize(bits.offsets.back());
   const int64_t grain = bits.values.size() < 1 << 17 ? lists.size() + 1 : 1024;
   parallel_for(monitor, lists.size(), grain, [&](int64_t begin, int64_t end, int) {
-    std::fill(bits.values.begin() + bits.offsets[begin], bits.values.begin() + bits.offsets[end], 0);
+    std::fill(bits.values.begin() + bits.offsets[begin], bits.values.begin() + bits.offsets[end],
+              0);
     for (int64_t node = begin; node < end; ++node) {
       if (bits[node].empty()) continue;
       uint64_t* row = &bits.values[bits.offsets[node]];
@@ -102,7 +103,8 @@ struct Marks {
   int64_t count = 0;
   for (const int32_t node : own) {
     if (const auto row = dense[node]; !row.empty()) {
-      count += simd::count_common<false>(row.data(), bits, marks.common.data(), row.size(), nullptr);
+      count +=
+          simd::count_common<false>(row.data(), bits, marks.common.data(), row.size(), nullptr);
       continue;
     }
     for (const int32_t third : lists[node]) count += is_marked[third];
@@ -153,35 +155,37 @@ Adjacency weigh_by_triangles(AdjacencyView both_ways, uint64_t wanted, Monitor& 
   };
   PerWorker<Scratch> scratches(monitor.n_threads());
   monitor.expect(n);
-  parallel_for(monitor, n, grain_of(both_ways, 1 << 10), [&](int64_t begin, int64_t end, int worker) {
-    auto& [places, own_counts, closing] = static_cast<Scratch&>(scratches[worker]);
-    places.resize(n, -1);
-    for (int64_t u = begin; u < end; ++u) {
-      const auto own = lists[u];
-      const uint8_t* ways = lists.directions.data() + lists.starts[u];
-      own_counts.assign(own.size(), 0);
-      closing.resize(own.size() + 1);
-      for (size_t i = 0; i < own.size(); ++i) places[own[i]] = static_cast<int32_t>(i);
-      for (size_t i = 0; i < own.size(); ++i) {
-        size_t n_closing = 0;
-        for (int64_t at = lists.starts[own[i]], last = lists.ends[own[i]]; at < last; ++at) {
-          closing[n_closing] = at;
-          n_closing = std::min(n_closing + (places[lists.earlier[at]] >= 0), own.size());
+  parallel_for(
+      monitor, n, grain_of(both_ways, 1 << 10), [&](int64_t begin, int64_t end, int worker) {
+        auto& [places, own_counts, closing] = static_cast<Scratch&>(scratches[worker]);
+        places.resize(n, -1);
+        for (int64_t u = begin; u < end; ++u) {
+          const auto own = lists[u];
+          const uint8_t* ways = lists.directions.data() + lists.starts[u];
+          own_counts.assign(own.size(), 0);
+          closing.resize(own.size() + 1);
+          for (size_t i = 0; i < own.size(); ++i) places[own[i]] = static_cast<int32_t>(i);
+          for (size_t i = 0; i < own.size(); ++i) {
+            size_t n_closing = 0;
+            for (int64_t at = lists.starts[own[i]], last = lists.ends[own[i]]; at < last; ++at) {
+              closing[n_closing] = at;
+              n_closing = std::min(n_closing + (places[lists.earlier[at]] >= 0), own.size());
+            }
+            for (const int64_t at : span(closing).first(n_closing)) {
+              const int32_t j = places[lists.earlier[at]];
+              const uint32_t counts_it =
+                  wanted >> (ways[i] | ways[j] << 2 | lists.directions[at] << 4) & 1;
+              own_counts[i] += counts_it, own_counts[j] += counts_it;
+              add(at, counts_it);
+            }
+          }
+          for (size_t i = 0; i < own.size(); ++i) {
+            places[own[i]] = -1;
+            add(lists.starts[u] + i, own_counts[i]);
+          }
         }
-        for (const int64_t at : span(closing).first(n_closing)) {
-          const int32_t j = places[lists.earlier[at]];
-          const uint32_t counts_it = wanted >> (ways[i] | ways[j] << 2 | lists.directions[at] << 4) & 1;
-          own_counts[i] += counts_it, own_counts[j] += counts_it;
-          add(at, counts_it);
-        }
-      }
-      for (size_t i = 0; i < own.size(); ++i) {
-        places[own[i]] = -1;
-        add(lists.starts[u] + i, own_counts[i]);
-      }
-    }
-    monitor.advance(end - begin);
-  });
+        monitor.advance(end - begin);
+      });
   Vector<int32_t> rows, columns;
   Vector<double> weights;
   for (int64_t u = 0; u < n; ++u) {

@@ -16,12 +16,14 @@ constexpr const char* kWaysOut = "Lower n_walks or walk_length, or raise memory_
 Walker::Walker(AdjacencyView outgoing, const WalkOptions& options, Monitor& monitor)
     : lists_(outgoing), options_(options), running_(outgoing.weights.size()) {
   require(options.length > 0 && options.n_walks > 0, "walks need a length and a number");
-  parallel_for(monitor, lists_.is_weighted() ? lists_.size() : 0, 1 << 14, [&](int64_t begin, int64_t end, int) {
-    for (int64_t node = begin; node < end; ++node) {
-      const auto weights = lists_.weights.subspan(lists_.offsets[node], lists_.length(node));
-      std::partial_sum(weights.begin(), weights.end(), running_.begin() + lists_.offsets[node]);
-    }
-  });
+  parallel_for(
+      monitor, lists_.is_weighted() ? lists_.size() : 0, 1 << 14,
+      [&](int64_t begin, int64_t end, int) {
+        for (int64_t node = begin; node < end; ++node) {
+          const auto weights = lists_.weights.subspan(lists_.offsets[node], lists_.length(node));
+          std::partial_sum(weights.begin(), weights.end(), running_.begin() + lists_.offsets[node]);
+        }
+      });
 }
 
 span<const double> Walker::running_weights(int32_t node) const {

@@ -1,7 +1,7 @@
 // Random walks, biased as in node2vec (Grover and Leskovec, 2016).
 //
-// After the step t -> v, the edge v -> x is taken in proportion to its weight times 1 / p if x is t,
-// 1 if t -> x is an edge, and 1 / q otherwise. A walk ends at a dead end.
+// After the step t -> v, the edge v -> x is taken in proportion to its weight times 1 / p if x is
+// t, 1 if t -> x is an edge, and 1 / q otherwise. A walk ends at a dead end.
 //
 // Steps are drawn by weight and accepted by their bias, so no table over pairs of edges is needed.
 // After as many rejections as the node has edges, the step is drawn from the exact distribution.

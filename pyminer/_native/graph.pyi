@@ -34,7 +34,13 @@ def common_neighbors(lists: _Adjacency, groups: RaggedCodes, /) -> RaggedCodes: 
 def sweep(lists: _Adjacency, degrees: Floats, volume: float, order: Codes, /) -> Floats: ...
 def random_walks(outgoing: _Adjacency, walking: _Walking, /) -> RaggedCodes: ...
 def embed_nodes(
-    outgoing: _Adjacency, walking: _Walking, n_components: int, window: int, epochs: int, learning_rate: float, /
+    outgoing: _Adjacency,
+    walking: _Walking,
+    n_components: int,
+    window: int,
+    epochs: int,
+    learning_rate: float,
+    /,
 ) -> AnyArray: ...
 
 class LocalSearch:

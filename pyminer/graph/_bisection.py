@@ -62,14 +62,18 @@ def _fiedler_vector(lists: Adjacency, degrees: Floats, seed: int) -> Floats:
     def apply(vector: AnyArray) -> Floats:
         """Multiply by the normalised matrix plus one, with its known first eigenvector taken out."""
         vector = vector.ravel()
-        return scales * native.multiply(lists, scales * vector) + vector - 2 * (first @ vector) * first
+        return (
+            scales * native.multiply(lists, scales * vector) + vector - 2 * (first @ vector) * first
+        )
 
     random = np.random.default_rng(seed)
     # ARPACK restarts from a random vector on very regular graphs. Newer SciPy needs a seed for it.
     seeded = {"rng": random} if "rng" in inspect.signature(eigsh).parameters else {}
     operator, start = LinearOperator((n, n), apply, dtype=float), random.standard_normal(n)
     try:
-        return scales * eigsh(operator, 1, which="LA", v0=start, ncv=32, tol=1e-6, **seeded)[1][:, 0]
+        return (
+            scales * eigsh(operator, 1, which="LA", v0=start, ncv=32, tol=1e-6, **seeded)[1][:, 0]
+        )
     except ArpackNoConvergence:
         raise ValueError("the spectral order did not converge: try another random_state") from None
 

@@ -122,7 +122,9 @@ class LocalCommunity(NodeModel):
         codes = np.unique(locate(self._labels, seeds, "seed"))
         if len(codes) == 0:
             raise ValueError("seeds must hold a node")
-        size = len(self._labels) if max_size is None else check_int("max_size", max_size, len(codes))
+        size = (
+            len(self._labels) if max_size is None else check_int("max_size", max_size, len(codes))
+        )
         nodes, scores, conductances = self._search.query(codes, size)
         swept = Labels(self._labels.take(nodes))
         return Community(swept, scores, conductances, len(codes), self._backend)

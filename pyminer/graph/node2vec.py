@@ -89,7 +89,10 @@ class Node2Vec(NodeModel):
         length = check_int("walk_length", self.walk_length, 2)
         walking = check_walking(length, self.n_walks, self.p, self.q, self.random_state)
         size = check_int("n_components", self.n_components, 1, 2**20)
-        window, epochs = check_int("window", self.window, 1, 2**28), check_int("epochs", self.epochs, 1, 2**28)
+        window, epochs = (
+            check_int("window", self.window, 1, 2**28),
+            check_int("epochs", self.epochs, 1, 2**28),
+        )
         rate = check_float("learning_rate", self.learning_rate, 0, 1, "(]")
         vectors = native.embed_nodes(self._open(X).outgoing, walking, size, window, epochs, rate)
         if not abs(vectors).max(initial=0) < 1e6:

@@ -22,10 +22,14 @@ def classifier_f1(vectors, groups, share=0.5, n_splits=3):
     for seed in range(n_splits):
         order = np.random.default_rng(seed).permutation(len(vectors))
         train, test = np.split(order, [int(share * len(order))])
-        model = OneVsRestClassifier(LogisticRegression(max_iter=300)).fit(vectors[train], groups[train])
+        model = OneVsRestClassifier(LogisticRegression(max_iter=300)).fit(
+            vectors[train], groups[train]
+        )
         ranks = (-model.decision_function(vectors[test])).argsort().argsort()
         chosen = ranks < groups[test].sum(axis=1, keepdims=True)
-        found.append([f1_score(groups[test], chosen, average=a, zero_division=0) for a in ("micro", "macro")])
+        found.append(
+            [f1_score(groups[test], chosen, average=a, zero_division=0) for a in ("micro", "macro")]
+        )
     return np.mean(found, axis=0)
 
 

@@ -50,7 +50,10 @@ def communities(
         int | None, typer.Option("--n-clusters", "-k", help="Without seeds: by default, 2.")
     ] = None,
     motif: Annotated[
-        str | None, typer.Option(help="edge, triangle, or M1 to M7. By default, edge with seeds and triangle without.")
+        str | None,
+        typer.Option(
+            help="edge, triangle, or M1 to M7. By default, edge with seeds and triangle without."
+        ),
     ] = None,
     damping: Damping = 0.85,
     eps: Annotated[float, typer.Option(help="A smaller one looks further from the seeds.")] = 1e-6,
@@ -73,7 +76,9 @@ def communities(
     graph = _graph(job, source, target, weight, directed, repeats)
     if not seed:
         model = pyminer.graph.MotifClustering(
-            motif or "triangle", n_clusters=2 if n_clusters is None else n_clusters, random_state=random_state
+            motif or "triangle",
+            n_clusters=2 if n_clusters is None else n_clusters,
+            random_state=random_state,
         )
         job.emit(model.fit(graph).clusters_)
         note(f"The highest conductance of a cluster is {model.conductance_:.4g}.")
