@@ -54,8 +54,8 @@ def test_seeds(race):
     theirs = cynetdiff(graph)
 
     def check(ours, peers):
-        found = ours, peers["CELF on cynetdiff"]
-        spreads = [theirs.compute_marginal_gains(list(seeds), [], 20_000)[0] for seeds in found]
+        found = ours.tolist(), peers["CELF on cynetdiff"]
+        spreads = [theirs.compute_marginal_gains(seeds, [], 20_000)[0] for seeds in found]
         assert spreads[0] > spreads[1] - 2  # twice the standard error
         return "a spread of {:.0f}, against {:.0f}".format(*spreads)
 

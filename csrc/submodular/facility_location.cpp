@@ -11,9 +11,16 @@ namespace pyminer::submodular {
 namespace {
 
 using Doubles = simd::Register<double>;
+using Numbers = simd::NumbersOfDoubles;
 constexpr int kLanes = simd::kLanes<double>;
 constexpr int64_t kMostAtOnce = 32;
 constexpr int64_t kCacheBytes = 64 << 20;
+
+double sum_of(Doubles values) {
+  double sum = 0;
+  for (int lane = 0; lane < kLanes; ++lane) sum += values[lane];
+  return sum;
+}
 
 // For one number or a vector of them. Adding grid_maker rounds the low bits away.
 template <class Number>
@@ -108,18 +115,28 @@ class FacilityLocation final : public Objective {
 
   // Also drops the points that the candidate no longer serves better.
   double cached_gain(Tally::Served& served) const {
-    double gain = 0;
-    size_t size = 0;
-    for (size_t at = 0; at < served.points.size(); ++at) {
-      const int32_t point = served.points[size] = served.points[at];
-      const double reward = served.rewards[size] = served.rewards[at];
-      const bool is_better = reward > best_[point];
-      gain += (reward - best_[point]) * is_better;
-      size += is_better;
+    int32_t* points = served.points.data();
+    double* rewards = served.rewards.data();
+    const double* best = best_.data();
+    Doubles sums = {};
+    size_t size = 0, at = 0;
+    for (; at + kLanes <= served.points.size(); at += kLanes) {
+      const auto reward = load_unaligned<Doubles>(rewards + at);
+      Doubles held;
+      for (int lane = 0; lane < kLanes; ++lane) held[lane] = best[points[at + lane]];
+      const Doubles excess = reward - held;
+      sums += excess > 0 ? excess : 0;
+      size += simd::keep_positive(excess, reward, load_unaligned<Numbers>(points + at),
+                                  rewards + size, points + size);
+    }
+    for (; at < served.points.size(); ++at) {
+      const double excess = (rewards[size] = rewards[at]) - best[points[size] = points[at]];
+      sums[0] += std::max(excess, 0.0);
+      size += excess > 0;
     }
     served.points.resize(size);
     served.rewards.resize(size);
-    return gain;
+    return sum_of(sums);
   }
 
   const std::unique_ptr<Similarities> similarities_;
@@ -140,9 +157,9 @@ void Tally::start(const Points& points, int64_t capacity) {
   capacity_ = capacity;
   size_ = 0;
   gain_ = 0;
-  // One more place takes the write that finds the list full.
-  served_.points.resize(capacity + 1);
-  served_.rewards.resize(capacity + 1);
+  // The spare places take the write that finds the list full.
+  served_.points.resize(capacity + kLanes);
+  served_.rewards.resize(capacity + kLanes);
 }
 
 void Tally::take(int32_t point, double similarity) {
@@ -154,34 +171,27 @@ void Tally::take(int32_t point, double similarity) {
   served_.rewards[size_++] = reward;
 }
 
-void Tally::take_range(int64_t first, span<double> similarities) {
+void Tally::take_range(int64_t first, span<const double> similarities) {
   const Points points = points_;
   const double *weights = points.weights.data() + first, *best = points.best.data() + first;
-  double* rewards = similarities.data();
-  const int64_t n_whole = std::ssize(similarities) / kLanes * kLanes;
+  int32_t* kept_points = served_.points.data();
+  double* kept_rewards = served_.rewards.data();
+  const int64_t capacity = capacity_;
+  int64_t size = size_, at = 0;
+  Numbers numbers;
+  for (int lane = 0; lane < kLanes; ++lane) numbers[lane] = static_cast<int32_t>(first + lane);
   Doubles sums = {};
-  for (int64_t at = 0; at < n_whole; at += kLanes) {
-    const Doubles reward = reward_of(load_unaligned<Doubles>(rewards + at),
+  for (; at + kLanes <= std::ssize(similarities); at += kLanes, numbers += kLanes) {
+    const Doubles reward = reward_of(load_unaligned<Doubles>(similarities.data() + at),
                                      load_unaligned<Doubles>(weights + at), points);
-    std::memcpy(rewards + at, &reward, sizeof reward);
     const Doubles excess = reward - load_unaligned<Doubles>(best + at);
     sums += excess > 0 ? excess : 0;
+    if (size > capacity) continue;
+    size += simd::keep_positive(excess, reward, numbers, kept_rewards + size, kept_points + size);
   }
-  double gain = 0;
-  for (int lane = 0; lane < kLanes; ++lane) gain += sums[lane];
-  gain_ += gain;
-  if (gain > 0) {
-    int64_t size = size_;
-    int32_t* kept_points = served_.points.data();
-    double* kept_rewards = served_.rewards.data();
-    for (int64_t at = 0; at < n_whole && size <= capacity_; ++at) {
-      const double reward = kept_rewards[size] = rewards[at];
-      kept_points[size] = static_cast<int32_t>(first + at);
-      size += reward > best[at];
-    }
-    size_ = size;
-  }
-  for (int64_t at = n_whole; at < std::ssize(similarities); ++at) take(first + at, rewards[at]);
+  size_ = size;
+  gain_ += sum_of(sums);
+  for (; at < std::ssize(similarities); ++at) take(first + at, similarities[at]);
 }
 
 bool Tally::copy_to(Served& served) const {
@@ -194,7 +204,7 @@ bool Tally::copy_to(Served& served) const {
 std::unique_ptr<Objective> facility_location(std::unique_ptr<Similarities> similarities,
                                              span<const double> weights, Monitor& monitor) {
   require(std::ssize(weights) == similarities->n_points, "a weight for each point");
-  require(weights.size() <= INT32_MAX, "more than 2**31 - 1 points");
+  require(weights.size() <= INT32_MAX - kLanes, "too many points for 32-bit numbers");
   const int64_t cache_bytes = std::min(kCacheBytes, monitor.memory_limit() / 4);
   return std::make_unique<FacilityLocation>(std::move(similarities), weights, cache_bytes);
 }

@@ -26,8 +26,8 @@ class Tally {
   };
 
   void start(const Points& points, int64_t capacity);
-  // For the points from `first` on. It overwrites the similarities.
-  void take_range(int64_t first, span<double> similarities);
+  // For the points from `first` on.
+  void take_range(int64_t first, span<const double> similarities);
   void take(int32_t point, double similarity);
 
   double gain() const { return gain_; }

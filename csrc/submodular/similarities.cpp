@@ -167,6 +167,10 @@ class Matrix final : public Similarities {
             Monitor&) const override {
     scratch.resize(kTile);
     for (size_t at = 0; at < candidates.size(); ++at) {
+      if constexpr (std::is_same_v<T, double>) {
+        tallies[at].take_range(0, values_.subspan(candidates[at] * n_points, n_points));
+        continue;
+      }
       for (int64_t first = 0; first < n_points; first += kTile) {
         const int64_t size = std::min(kTile, n_points - first);
         std::copy_n(values_.data() + candidates[at] * n_points + first, size, scratch.data());

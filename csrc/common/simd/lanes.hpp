@@ -47,4 +47,27 @@ inline int list_bits(uint32_t bits, uint32_t first, uint32_t* out) {
 #endif
 }
 
+using NumbersOfDoubles [[gnu::vector_size(kRegisterBytes / 2)]] = int32_t;
+
+// Writes the values and the numbers of the lanes where `test` is positive, and counts them. It may
+// write as many places as there are lanes.
+inline int keep_positive(Register<double> test, Register<double> values, NumbersOfDoubles numbers,
+                         double* kept_values, int32_t* kept_numbers) {
+#if defined(__AVX512F__)
+  const __mmask8 bits = _mm512_cmp_pd_mask(test, _mm512_setzero_pd(), _CMP_GT_OQ);
+  _mm512_storeu_pd(kept_values, _mm512_maskz_compress_pd(bits, values));
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(kept_numbers),
+                      _mm256_maskz_compress_epi32(bits, __m256i(numbers)));
+  return std::popcount(bits);
+#else
+  int count = 0;
+  for (int lane = 0; lane < kLanes<double>; ++lane) {
+    kept_values[count] = values[lane];
+    kept_numbers[count] = numbers[lane];
+    count += test[lane] > 0;
+  }
+  return count;
+#endif
+}
+
 }  // namespace pyminer::simd
