@@ -51,6 +51,9 @@ class FacilityLocation final : public Objective {
     std::ranges::fill(best_, 0);
     cache_.assign(n_candidates(), {});
     is_cached_.assign(n_candidates(), 0);
+    all_gains_.clear();
+    n_asked_ = n_unkept_ = 0;
+    asked_most_before_ = false;
     return value_ = 0;
   }
 
@@ -68,10 +71,20 @@ class FacilityLocation final : public Objective {
       best_[served.points[at]] = served.rewards[at];
     }
     served = {};
+    all_gains_.clear();
+    asked_most_before_ = is_most(n_asked_, n_candidates());
+    n_asked_ = n_unkept_ = 0;
     return value_;
   }
 
   void gains(Candidates candidates, span<double> out, Monitor& monitor) override {
+    workers_.resize(monitor.n_threads());
+    if (all_gains_.empty() && mirroring_pays(std::ssize(candidates))) mirror_all(monitor);
+    n_asked_ += std::ssize(candidates);
+    if (!all_gains_.empty()) {
+      for (size_t at = 0; at < out.size(); ++at) out[at] = all_gains_[candidates[at]];
+      return;
+    }
     // Those that need a scan come first, so that they fill the chunks that they are in.
     order_.resize(candidates.size());
     std::iota(order_.begin(), order_.end(), 0);
@@ -81,7 +94,6 @@ class FacilityLocation final : public Objective {
     const int64_t grain =
         n_scans == 0 ? kMostAtOnce
                      : std::min(kMostAtOnce, 4 * count_chunks(n_scans, 8 * monitor.n_threads()));
-    workers_.resize(monitor.n_threads());
     parallel_for(monitor, std::ssize(order_), grain, [&](int64_t begin, int64_t end, int id) {
       const int64_t middle = std::clamp(n_scans, begin, end);
       scan(candidates, span(order_).subspan(begin, middle - begin), out, workers_[id], monitor);
@@ -89,13 +101,47 @@ class FacilityLocation final : public Objective {
         out[order_[at]] = cached_gain(cache_[candidates[order_[at]]]);
       }
     });
+    for (const int32_t candidate : candidates) n_unkept_ += !is_cached_[candidate];
   }
 
  private:
   struct Worker {
     Tally tallies[kMostAtOnce];
-    Vector<double> scratch;
+    Vector<double> scratch, gains;
   };
+
+  static bool is_most(int64_t part, int64_t whole) { return 4 * part > 3 * whole; }
+
+  // Mirroring halves a pass but fills no cache, so it suits a step that would scan most in vain.
+  bool mirroring_pays(int64_t n_wanted) const {
+    if (!similarities_->can_mirror()) return false;
+    if (value_ == 0) return is_most(n_wanted, n_candidates());
+    return asked_most_before_ && 8 * n_unkept_ > n_candidates() && is_most(n_unkept_, n_asked_);
+  }
+
+  // Fills all_gains_ from the blocks on and above the diagonal.
+  void mirror_all(Monitor& monitor) {
+    const int64_t n = n_candidates();
+    for (Worker& worker : workers_) worker.gains.assign(n, 0);
+    parallel_for(monitor, n, kMostAtOnce, [&](int64_t begin, int64_t end, int id) {
+      Worker& worker = workers_[id];
+      const int64_t diagonal = begin - begin % Similarities::kBlock;
+      int32_t group[kMostAtOnce];
+      for (int64_t at = 0; at < end - begin; ++at) {
+        group[at] = static_cast<int32_t>(begin + at);
+        worker.tallies[at].start(points_, -1);
+        worker.tallies[at].mirror(group[at], diagonal + Similarities::kBlock, worker.gains);
+      }
+      similarities_->scan_from(diagonal, span(group, end - begin), worker.tallies, worker.scratch,
+                               monitor);
+      for (int64_t at = begin; at < end; ++at)
+        worker.gains[at] += worker.tallies[at - begin].gain();
+    });
+    all_gains_.assign(n, 0);
+    for (const Worker& worker : workers_) {
+      for (int64_t at = 0; at < n; ++at) all_gains_[at] += worker.gains[at];
+    }
+  }
 
   void scan(Candidates candidates, span<const int32_t> places, span<double> out, Worker& worker,
             Monitor& monitor) {
@@ -147,6 +193,9 @@ class FacilityLocation final : public Objective {
   std::vector<Tally::Served> cache_;
   Vector<uint8_t> is_cached_;
   Vector<int32_t> order_;
+  Vector<double> all_gains_;            // over the current set, if they were computed at once
+  int64_t n_asked_ = 0, n_unkept_ = 0;  // in this step
+  bool asked_most_before_ = false;
   PerWorker<Worker> workers_;
 };
 
@@ -157,9 +206,16 @@ void Tally::start(const Points& points, int64_t capacity) {
   capacity_ = capacity;
   size_ = 0;
   gain_ = 0;
+  mirrored_gains_ = {};
   // The spare places take the write that finds the list full.
   served_.points.resize(capacity + kLanes);
   served_.rewards.resize(capacity + kLanes);
+}
+
+void Tally::mirror(int32_t point, int64_t first, span<double> gains) {
+  own_point_ = point;
+  first_mirrored_ = first;
+  mirrored_gains_ = gains;
 }
 
 void Tally::take(int32_t point, double similarity) {
@@ -192,6 +248,20 @@ void Tally::take_range(int64_t first, span<const double> similarities) {
   size_ = size;
   gain_ += sum_of(sums);
   for (; at < std::ssize(similarities); ++at) take(first + at, similarities[at]);
+  if (mirrored_gains_.empty()) return;
+  const double own_weight = points.weights[own_point_], own_best = points.best[own_point_];
+  double* gains = mirrored_gains_.data() + first;
+  at = std::max<int64_t>(first_mirrored_ - first, 0);
+  for (; at + kLanes <= std::ssize(similarities); at += kLanes) {
+    const Doubles excess = reward_of(load_unaligned<Doubles>(similarities.data() + at),
+                                     Doubles{} + own_weight, points) -
+                           own_best;
+    const Doubles sum = load_unaligned<Doubles>(gains + at) + (excess > 0 ? excess : 0);
+    std::memcpy(gains + at, &sum, sizeof sum);
+  }
+  for (; at < std::ssize(similarities); ++at) {
+    gains[at] += std::max(reward_of(similarities[at], own_weight, points) - own_best, 0.0);
+  }
 }
 
 bool Tally::copy_to(Served& served) const {

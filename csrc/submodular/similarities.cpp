@@ -33,9 +33,16 @@ class DenseRows final : public Similarities {
 
   void scan(Candidates candidates, span<Tally> tallies, Vector<double>& scratch,
             Monitor& monitor) const override {
+    scan_from(0, candidates, tallies, scratch, monitor);
+  }
+
+  bool can_mirror() const override { return true; }
+
+  void scan_from(int64_t start, Candidates candidates, span<Tally> tallies, Vector<double>& scratch,
+                 Monitor& monitor) const override {
     const int64_t n = std::ssize(candidates);
     scratch.resize((n + kGroup) * kTile);
-    for (int64_t first = 0; first < n_points; first += kTile) {
+    for (int64_t first = start; first < n_points; first += kTile) {
       monitor.checkpoint();
       const int64_t size = std::min(kTile, n_points - first);
       for (int64_t panel = 0; panel < size; panel += kPanel) {
@@ -54,6 +61,7 @@ class DenseRows final : public Similarities {
   static constexpr int kLanes = simd::kLanes<T>;
   static constexpr int kGroup = 4, kVectors = simd::kRegisterBytes == 64 ? 4 : 2;
   static constexpr int kPanel = kVectors * kLanes;
+  static_assert(kBlock % kPanel == 0);
 
   void fill_block(Candidates candidates, int64_t first_point, double* out) const {
     const T* rows[kGroup];

@@ -55,10 +55,11 @@ def test_against_brute_force(metric, convert, n, width, seed):
 @pytest.mark.parametrize("convert", [np.asarray, np.float32, sparse.csr_array])
 def test_letters_whatever_the_optimizer_and_the_cache(metric, convert):
     X = pd.read_csv(data_path("tables/letter.csv.gz"), nrows=701).iloc[:, 1:].to_numpy(float)
-    lazy = FacilityLocation(30, metric=metric).fit(convert(X))
-    assert_greedy(lazy, similarities(X, metric))
+    weights = np.arange(len(X)) % 5
+    lazy = FacilityLocation(30, metric=metric).fit(convert(X), weights)
+    assert_greedy(lazy, similarities(X, metric), weights)
     with pyminer.config_context(memory_limit="1MB"):
-        naive = FacilityLocation(30, metric=metric, optimizer="naive").fit(convert(X))
+        naive = FacilityLocation(30, metric=metric, optimizer="naive").fit(convert(X), weights)
     assert lazy.selected_.tolist() == naive.selected_.tolist()
     assert lazy.gains_.tolist() == naive.gains_.tolist()
 
