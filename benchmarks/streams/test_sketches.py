@@ -1,7 +1,7 @@
 """Sketches, from the same array or list to an answer. No peer reads an array, so they convert it."""
 
 from collections import Counter, deque
-from functools import cache
+from functools import cache, reduce
 
 import abloom
 import datasketches
@@ -163,6 +163,25 @@ def test_heavy_hitters(race, name):
             datasketches.frequent_strings_sketch
         )
     race(f"`HeavyHitters`, {name}", lambda: HeavyHitters().fit(items).top(), peers, check, 3)
+
+
+@pytest.mark.parametrize("name", ["2M int64", "2M str"])
+@pytest.mark.parametrize("size", [1000, 20_000])
+def test_bloom_in_small_batches(race, name, size):
+    items = stream(name)
+    batches = [items[start : start + size] for start in range(0, len(items), size)]
+
+    def ours():
+        return reduce(BloomFilter.partial_fit, batches, BloomFilter(len(items)))
+
+    def by_abloom():
+        seen = abloom.BloomFilter(len(items), 0.01)
+        for batch in batches:
+            seen.update(as_list(batch))
+        return seen
+
+    job = f"`BloomFilter.partial_fit`, {name}, {size:,} at a time"
+    race(job, ours, {"abloom": by_abloom}, compare_filters, aim(name))
 
 
 def own_copy(function):

@@ -1,6 +1,6 @@
 # The kernels of csrc/streams.
 
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libcpp cimport bool
 from libcpp.vector cimport vector
 
@@ -22,6 +22,7 @@ cdef extern from "streams/items.hpp" namespace "pyminer::streams" nogil:
     Items* new_numbers(const void*, int64_t, char, uint64_t) except +
     Items* new_times(const int64_t*, int64_t, int64_t, Tag, uint64_t) except +
     Items* new_strings(const int64_t*, int64_t, const uint8_t*, int64_t, Tag, uint64_t) except +
+    Items* new_padded(const uint32_t*, int64_t, int64_t, uint64_t) except +
     Items* new_hashed(const uint64_t*, int64_t) except +
     Items* new_tuples(const uint64_t*, int64_t, int64_t, uint64_t) except +
     void hash_all(const Items&, int, uint64_t*) except +
@@ -47,10 +48,12 @@ cdef extern from "streams/grid.hpp" namespace "pyminer::streams" nogil:
 
     cdef cppclass Method:
         int64_t cell_bytes, answer_bytes
+        void* add_to_rows
         bool allows(const Grid&)
         void merge(const Grid&, const Grid&)
 
     Added add_items(const Method&, const vector[Grid]&, const Items&) except +
+    Added add_items_by_rows(const Method&, const Grid&, const Items&, int) except +
     void query_items(const Method&, const Grid&, const Items&, int, void*) except +
 
 

@@ -9,7 +9,7 @@ GIL, so that events need no lock. Long work fills a private summary, and then ta
 cimport cython
 from cpython.object cimport PyObject
 from cython.operator cimport dereference
-from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint64_t
+from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 from libcpp cimport bool
 from libcpp.memory cimport unique_ptr

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <string>
 
 #include "python/monitor.hpp"
 #include "python/objects.hpp"
@@ -83,28 +82,13 @@ class ObjectHash {
     return hash != kUnread ? hash : of_simplified(item);
   }
 
-  // Hashes UTF-8 without asking Python for it, which would keep a copy in the str. Lone surrogates
-  // are encoded like other characters.
+  // Asking Python for the UTF-8 would keep a copy of it in the str.
   uint64_t of_unicode(PyObject* item) const {
-    const size_t length = PyUnicode_GET_LENGTH(item);
-    const int kind = PyUnicode_KIND(item);
-    const void* data = PyUnicode_DATA(item);
-    char small[kWindow + 1024];
-    std::fill_n(small, kWindow, 0);
-    std::string large(4 * length > 1024 ? kWindow + 4 * length : 0, '\0');
-    char* const start = (large.empty() ? small : large.data()) + kWindow;
-    char* out = start;
-    for (size_t at = 0; at < length; ++at) {
-      const Py_UCS4 code = PyUnicode_READ(kind, data, at);
-      if (code < 0x80) {
-        *out++ = static_cast<char>(code);
-        continue;
-      }
-      int n_more = 1 + (code >= 0x800) + (code >= 0x10000);
-      *out++ = static_cast<char>(0xff80 >> n_more | code >> 6 * n_more);
-      while (n_more-- > 0) *out++ = static_cast<char>(0x80 | (code >> 6 * n_more & 0x3f));
-    }
-    return unreserved(text({start, static_cast<size_t>(out - start)}));
+    const size_t n = PyUnicode_GET_LENGTH(item);
+    const int width = PyUnicode_KIND(item);
+    return unreserved(width == 1   ? text.of_characters(PyUnicode_1BYTE_DATA(item), n)
+                      : width == 2 ? text.of_characters(PyUnicode_2BYTE_DATA(item), n)
+                                   : text.of_characters(PyUnicode_4BYTE_DATA(item), n));
   }
 
   // NumPy's integers, and those that only uint64 holds.
@@ -191,23 +175,23 @@ class ObjectItems final : public Items {
       return read_int64(item, reinterpret_cast<int64_t&>(value));
     });
     hash_integers(out.first(at), hash_.seed);
-    at = read_short_texts<16>(items, at, out, ahead);
-    at = read_short_texts<kWindow>(items, at, out, ahead);
+    at = read_texts<true>(items, at, out, ahead);
+    at = read_texts<false>(items, at, out, ahead);
     unreserve(out.first(at));
     return read_run(items, at, out, ahead, [this](PyObject* item, uint64_t& hash) {
       return (hash = hash_.of<false>(item)) != kUnread;
     });
   }
 
-  template <size_t kLongest>
-  [[gnu::noinline]] size_t read_short_texts(PyObject* const* items, size_t at, span<uint64_t> out,
-                                            int64_t ahead) const {
+  template <bool kIsShort>
+  [[gnu::noinline]] size_t read_texts(PyObject* const* items, size_t at, span<uint64_t> out,
+                                      int64_t ahead) const {
     return read_run(items, at, out, ahead, [text = hash_.text](PyObject* item, uint64_t& hash) {
       if (!PyUnicode_CheckExact(item) || !PyUnicode_IS_COMPACT_ASCII(item)) return false;
       const size_t size = PyUnicode_GET_LENGTH(item);
-      if (size > kLongest) return false;
+      if (kIsShort && size > 16) return false;
       const auto* start = reinterpret_cast<const char*>(reinterpret_cast<PyASCIIObject*>(item) + 1);
-      hash = text.of_short<kLongest>(start, size);
+      hash = kIsShort ? text.of_short<16>(start, size) : text({start, size});
       return true;
     });
   }

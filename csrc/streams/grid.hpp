@@ -28,6 +28,8 @@ struct Method {
   // For sketches that answer about single items. It writes one answer for each hash.
   int64_t answer_bytes = 0;
   void (*query)(const Grid&, Hashes, void* answers) = nullptr;
+  // For sketches too large to copy: adds to the rows in [first_row, end_row) alone, once each.
+  void (*add_to_rows)(const Grid&, Hashes, int64_t first_row, int64_t end_row) = nullptr;
 };
 
 // Adds the items on a thread for each of the equally shaped grids. Returns how many were missing,
@@ -36,6 +38,8 @@ struct Added {
   int64_t n_items = 0, n_missing = 0;
 };
 Added add_items(const Method& method, const std::vector<Grid>& grids, const Items& items);
+// The same on one grid, of which each thread gets some rows. It needs add_to_rows.
+Added add_items_by_rows(const Method& method, const Grid& grid, const Items& items, int n_threads);
 
 // A missing item is answered with zeros.
 void query_items(const Method& method, const Grid& grid, const Items& items, int n_threads,

@@ -94,6 +94,15 @@ Items* new_strings(const int64_t* offsets, int64_t size, const uint8_t* bytes, i
   return new StringItems(strings, tagged(seed, tag));
 }
 
+Items* new_padded(const uint32_t* characters, int64_t size, int64_t width, uint64_t seed) {
+  return new_column(size, [=, hash = TextHash(tagged(seed, kText))](int64_t row) {
+    const uint32_t* start = characters + row * width;
+    int64_t length = width;
+    while (length > 0 && start[length - 1] == 0) --length;
+    return unreserved(hash.of_characters(start, length));
+  });
+}
+
 Items* new_hashed(const uint64_t* hashes, int64_t size) {
   return new_column(size, [=](int64_t row) { return hashes[row]; });
 }

@@ -74,6 +74,8 @@ Items* new_numbers(const void* values, int64_t size, char format, uint64_t seed)
 Items* new_times(const int64_t* values, int64_t size, int64_t nanoseconds, Tag tag, uint64_t seed);
 Items* new_strings(const int64_t* offsets, int64_t size, const uint8_t* bytes, int64_t n_bytes,
                    Tag tag, uint64_t seed);
+// NumPy's strings: `width` characters each, padded with zeros.
+Items* new_padded(const uint32_t* characters, int64_t size, int64_t width, uint64_t seed);
 Items* new_hashed(const uint64_t* hashes, int64_t size);
 // Part p of tuple t has the hash hashes[p * size + t].
 Items* new_tuples(const uint64_t* hashes, int64_t size, int64_t n_parts, uint64_t seed);

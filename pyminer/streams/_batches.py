@@ -11,11 +11,13 @@ import pyarrow as pa
 
 from pyminer import _arrow, _monitor
 from pyminer._native.streams import Batch, objects_of
+from pyminer._paths import names_files
 from pyminer._types import AnyArray, Hashes, Integers
 from pyminer.streams import _values
 
 # Kernels do not poll for Ctrl-C, so a batch is what they finish in a fraction of a second.
 BATCH_ROWS = 1 << 21
+SMALL_ROWS = 1 << 15  # too few for a second thread
 _ITERATOR_ROWS = 1 << 13
 _NATIVE_TYPES = frozenset(map(np.dtype, (np.int32, np.int64, np.uint64, np.float64)))
 
@@ -57,6 +59,17 @@ def batches_of(items: Any, seed: int) -> Iterator[Batch]:
         for chunk in column.chunks:
             for start in _starts(len(chunk)):
                 yield from _arrow_batches(chunk[start : start + BATCH_ROWS], seed)
+
+
+def small_batch(items: Any, seed: int) -> Batch | None:
+    """Return a short list or array of numbers as a batch: a shortcut for frequent small calls."""
+    kind = type(items)
+    if kind is list and len(items) <= SMALL_ROWS and not names_files(items):
+        return Batch.of_objects(items, 0, len(items), seed)
+    if kind is np.ndarray and items.ndim == 1 and len(items) <= SMALL_ROWS:
+        is_numeric = items.dtype in _NATIVE_TYPES
+        return Batch.of_numbers(items, _native_numbers(items), seed) if is_numeric else None
+    return None
 
 
 def with_counts(batches: Iterable[Batch], counts: Any) -> Iterator[Batch]:
@@ -139,7 +152,7 @@ def _object_batches(values: Any, seed: int) -> Iterator[Batch]:
 
 def _numpy_batches(values: AnyArray, seed: int) -> Iterator[Batch]:
     kind = values.dtype.kind
-    if kind not in "iufbmM" or values.itemsize > 8:
+    if kind not in "iufbmMU" or (kind == "f" and values.itemsize > 8) or not values.itemsize:
         yield from _object_batches(values, seed)
         return
     missing = None
@@ -148,6 +161,9 @@ def _numpy_batches(values: AnyArray, seed: int) -> Iterator[Batch]:
     if kind in "mM":
         batch = Batch.of_times(values, *_values.ticks_of(values), seed)
         missing = np.isnat(values) if missing is None else missing | np.isnat(values)
+    elif kind == "U":
+        text = np.require(values, values.dtype.newbyteorder("="), ["C", "A"])
+        batch = Batch.of_padded(values, text.view(np.uint32).reshape(len(text), -1), seed)
     else:
         batch = Batch.of_numbers(values, _native_numbers(values), seed)
     if missing is not None:

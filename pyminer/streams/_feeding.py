@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pyminer import _config
 from pyminer._monitor import count_threads
 from pyminer._native.streams import Batch, Cells, Hitters, Ordered, Positions, Summary
 from pyminer.engines import Partition
+from pyminer.streams._batches import SMALL_ROWS, small_batch
 from pyminer.streams._sources import Source, read_records
 
 Kind = TypeVar("Kind", bound=Summary)
@@ -33,7 +34,7 @@ def extend(summary: Summary, source: Source) -> None:
         summary.merge(summarize(_new_draft(summary), source))
         return
     keeps_items = isinstance(summary, Hitters)
-    rows_left = summary.nbytes // 512 if keeps_items else max(summary.nbytes // 8, 1 << 15)
+    rows_left = summary.nbytes // 512 if keeps_items else max(summary.nbytes // 8, SMALL_ROWS)
     settled: list[Batch] = []
     batches = source.batches(summary.seed)
     for batch in batches:
@@ -42,7 +43,15 @@ def extend(summary: Summary, source: Source) -> None:
             _extend_by_draft(summary, chain(settled, [batch], batches))
             return
         settled.append(batch.settled(count_threads(), keeps_items))
-    summary.apply(settled)
+    summary.apply(settled, count_threads())
+
+
+def extend_if_small(summary: Summary, items: Any) -> bool:
+    """Like `extend`, with less overhead. Return whether it applied."""
+    batch = small_batch(items, summary.seed) if type(summary) is Cells else None
+    if batch is not None:
+        summary.apply([batch.settled(1, False) if type(items) is list else batch], 1)
+    return batch is not None
 
 
 def _extend_by_draft(summary: Summary, batches: Iterator[Batch]) -> None:
@@ -81,7 +90,7 @@ def _fill(summary: Summary, batches: Iterable[Batch]) -> Summary:
     assert isinstance(summary, Cells)
     spares: list[Cells] = []
     room = min(_SPARE_BYTES, _config.memory_limit() // 2 - summary.nbytes)
-    most_spares = min(n_threads - 1, room // summary.nbytes)
+    most_spares = 0 if summary.splits_rows else min(n_threads - 1, room // summary.nbytes)
     n_rows = 0
     for batch in batches:
         # A spare has to be cleared and merged, which pays only if its thread has enough to do.
@@ -89,7 +98,7 @@ def _fill(summary: Summary, batches: Iterable[Batch]) -> Summary:
         n_useful = n_rows * summary.shape[2] // max(summary.nbytes // 4, 1 << 16) - 1
         while len(spares) < min(most_spares, n_useful):
             spares.append(summary.recipe())
-        summary.fill(batch, spares)
+        summary.fill(batch, n_threads, spares)
     for spare in spares:
         summary.merge(spare)
     return summary

@@ -10,7 +10,8 @@ from pyminer._native.streams import Summary, claim_event_methods, mix_seed
 from pyminer._state import Field, Value, check_state
 from pyminer.data.files.options import FileKeywords
 from pyminer.streams._answers import answer, answer_on_cluster
-from pyminer.streams._feeding import extend, summarize
+from pyminer.streams._batches import small_batch
+from pyminer.streams._feeding import extend, extend_if_small, summarize
 from pyminer.streams._sources import Columns, Source
 
 Shape = tuple[int, ...]
@@ -95,6 +96,8 @@ class Sketch(Model):
     ) -> Self:
         """Add more items, given as for `fit`: all of them, or none if one is refused."""
         summary = self._summary
+        if column is None and counts is None and not options and extend_if_small(summary, X):
+            return self
         with self._monitor():
             extend(summary, Source(X, column, counts, options))
         self._note_source(X)
@@ -187,6 +190,8 @@ class Sketch(Model):
         if isinstance(items, str):
             raise TypeError(f"expected many items, got the single value {items!r:.60}")
         cells = self._summary
+        if column is None and (batch := small_batch(items, cells.seed)) is not None:
+            return answer(cells, [batch], dtype)
         with self._monitor():
             source = Source(items, column, None, {})
             if source.is_remote:

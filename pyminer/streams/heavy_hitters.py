@@ -72,9 +72,14 @@ class HeavyHitters(HeavyHittersCore, Sketch):
         # Only those that reach the k-th count need sorting.
         rows = np.flatnonzero(counts >= (np.partition(counts, -k)[-k] if len(counts) > k else 0))
         rows = rows[np.lexsort((errors[rows], -counts[rows]))[:k]]
-        items = _as_column([contents["items"][row] for row in rows.tolist()])
-        columns = {"item": items, "count": counts[rows], "error": errors[rows]}
-        return make_table(columns, contents["backend"])
+        picked = [contents["items"][row] for row in rows.tolist()]
+        columns = {"count": counts[rows], "error": errors[rows]}
+        if contents["backend"] == "polars" and any(isinstance(item, tuple) for item in picked):
+            import polars  # Arrow has no tuples, so they stay objects
+
+            column = polars.Series("item", picked, polars.Object)
+            return make_table(columns, "polars").insert_column(0, column)
+        return make_table({"item": _as_column(picked)} | columns, contents["backend"])
 
     @property
     def error_bound_(self) -> int:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from pyminer.streams import BloomFilter, bloom
+from tests.streams.sketches import state
 from tests.support import reuters_bodies
 
 RATES = [0.1, 0.01, 1e-3, 1e-4, 1e-6, 1e-9]
@@ -57,6 +58,17 @@ def test_bits_beyond_32_bit_positions_are_used():
     assert 8 * seen.nbytes > 2**32
     assert seen._get_state()["cells"][2**32 // 64 :].any()
     assert seen.query(range(80)).tolist() == [True] * 40 + [False] * 40
+
+
+@pytest.mark.parametrize("n_jobs", [2, 3])
+def test_threads_that_share_the_rows_of_a_large_filter(n_jobs):
+    items = [*range(100_000), None, np.int8(-1), "tea"]
+    counts = np.arange(len(items)) % 3
+    alone = BloomFilter(2e6, error_rate=1e-9, n_jobs=1).fit(items, counts=counts)
+    shared = BloomFilter(2e6, error_rate=1e-9, n_jobs=n_jobs)
+    assert shared._summary.splits_rows
+    for feed in (shared.partial_fit, shared.fit):
+        assert state(feed(items, counts=counts)) == state(alone)
 
 
 def test_error_rate_follows_the_load():

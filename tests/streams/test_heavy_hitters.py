@@ -84,6 +84,8 @@ def test_times_stay_times():
 
 def test_polars_gets_polars():
     assert HeavyHitters().fit(pl.Series([3, 4, 4])).top().rows() == [(4, 2, 0), (3, 1, 0)]
+    pairs = HeavyHitters().fit(pl.DataFrame({"user": ["ann"], "ad": [4]}), column=[0, 1])
+    assert pairs.top().rows() == [(("ann", 4), 1, 0)]
 
 
 def test_an_empty_top_has_its_columns():

@@ -148,6 +148,7 @@ def test_strings_of_each_length_in_each_layout():
         for column in (
             some,
             np.array(some),
+            np.array(some[::-1], ">U300")[::-1],
             np.array(some, np.dtypes.StringDType()),
             pa.array(some, pa.string_view()),
             pd.Series(some),
@@ -174,7 +175,10 @@ def test_mixed_pandas_and_polars_columns():
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2])
-@pytest.mark.parametrize("pattern", ["{}", "user-{:011}", "{:05} and a common ending", "{:>40}"])
+@pytest.mark.parametrize(
+    "pattern",
+    ["{}", "user-{:011}", "{:05} and a common ending", "{:>40}", "{:<70}", "{0:>32}{0:>32}"],
+)
 def test_similar_strings_spread_evenly(pattern, seed):
     n = 1 << 15
     seed = HyperLogLog(random_state=seed)._summary.seed
@@ -185,8 +189,9 @@ def test_similar_strings_spread_evenly(pattern, seed):
         assert ((counts - n / 256) ** 2).sum() / (n / 256) < 380  # chi-squared, 255 degrees
 
 
-def test_every_position_of_a_string_matters():
-    words = ["".join(letters) for letters in product(["a" * 4, "b" * 4, "\0" * 4], repeat=8)]
+@pytest.mark.parametrize("width", [1, 2, 4, 8, 13, 32])
+def test_every_position_of_a_string_matters(width):
+    words = ["".join(parts) for parts in product([c * width for c in "ab\0"], repeat=8)]
     assert len(set(hashes(words))) == len(words)
 
 

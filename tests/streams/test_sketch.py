@@ -257,7 +257,7 @@ def test_hashes_never_change():
     for sketch in ALL:
         for name, value in state(copy.copy(sketch).fit(items)).items():
             digest.update(f"{name}{value}".encode())
-    assert digest.hexdigest()[:16] == "fb37e2a1fba93c81"
+    assert digest.hexdigest()[:16] == "7721829ea382bbfa"
 
 
 @pytest.mark.process

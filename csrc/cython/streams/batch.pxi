@@ -61,6 +61,12 @@ cdef class Batch:
         return Batch.make(items, values, [offsets, text])
 
     @staticmethod
+    def of_padded(values, const uint32_t[:, ::1] characters, uint64_t seed):
+        cdef int64_t size = characters.shape[0], width = characters.shape[1]
+        items = kernels.new_padded(&characters[0, 0], size, width, seed)
+        return Batch.make(items, values, [characters])
+
+    @staticmethod
     def of_hashes(values, const uint64_t[::1] hashes):
         return Batch.make(kernels.new_hashed(&hashes[0], len(hashes)), values, [hashes])
 

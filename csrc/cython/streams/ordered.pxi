@@ -29,7 +29,7 @@ cdef class Ordered(Summary):
         self.require_room(batch.total)
         self.add_hashes(batch, batch.hashes(n_threads))
 
-    cdef int absorb(self, Batch batch) except -1:
+    cdef int absorb(self, Batch batch, int n_threads) except -1:
         return self.add_hashes(batch, batch.buffers[0])
 
     cdef int add_hashes(self, Batch batch, const uint64_t[::1] hashes) except -1:

@@ -35,19 +35,19 @@ cdef class Summary:
             raise ValueError("the summaries differ in their seed or shape")
         return 0
 
-    cdef int absorb(self, Batch batch) except -1:
+    cdef int absorb(self, Batch batch, int n_threads) except -1:
         raise NotImplementedError
 
     cdef int wait(self) except -1:
         return 0
 
-    def apply(self, list settled):
-        """Add settled batches in one step."""
+    def apply(self, list settled, int n_threads):
+        """Add batches in one step. They are settled, or for Cells, arrays of numbers."""
         total = sum([(<Batch?>batch).total for batch in settled])
         self.wait()
         self.require_room(min(total, 2**63))
         for batch in settled:
-            self.absorb(batch)
+            self.absorb(batch, n_threads)
 
     def contents(self):
         return {"n_items": self.n_items, "n_missing": self.n_missing}
@@ -125,24 +125,41 @@ cdef class Cells(Summary):
         Summary.load(self, contents)
         self.cells[:] = contents["cells"]
 
-    cdef int absorb(self, Batch batch) except -1:
-        cdef vector[Grid] grids = vector[Grid](1, self.grid)
-        self.count(kernels.add_items(dereference(self.method), grids, dereference(batch.items)))
+    @property
+    def splits_rows(self):
+        """Whether threads share out the rows. Copies for each would no longer fit in the cache."""
+        return self.method.add_to_rows != NULL and self.nbytes > 1 << 23
+
+    cdef int add(
+        self, Items* items, vector[Grid]& grids, int n_parts, kernels.Added* added
+    ) except -1 nogil:
+        if n_parts > 1:
+            added[0] = kernels.add_items_by_rows(self.method[0], self.grid, items[0], n_parts)
+        else:
+            added[0] = kernels.add_items(self.method[0], grids, items[0])
         return 0
 
-    def fill(self, Batch batch not None, list spares):
+    cdef int absorb(self, Batch batch, int n_threads) except -1:
+        cdef vector[Grid] grids = vector[Grid](1, self.grid)
+        cdef kernels.Added added
+        self.add(batch.items.get(), grids, n_threads if self.splits_rows else 1, &added)
+        self.count(added)
+        return 0
+
+    def fill(self, Batch batch not None, int n_threads, list spares):
         """Add to a private summary. Further threads add to the spares, to be merged in later."""
         cdef vector[Grid] grids = vector[Grid](1, self.grid)
+        cdef int n_parts = n_threads if self.splits_rows else 1
         cdef kernels.Added added
         self.require_room(batch.total)
         for spare in spares:
             self.require_like(spare)
             grids.push_back((<Cells>spare).grid)
         if batch.reads_objects:
-            added = kernels.add_items(dereference(self.method), grids, dereference(batch.items))
+            self.add(batch.items.get(), grids, n_parts, &added)
         else:
             with nogil:
-                added = kernels.add_items(dereference(self.method), grids, dereference(batch.items))
+                self.add(batch.items.get(), grids, n_parts, &added)
         self.count(added)
 
     cdef void count(self, kernels.Added added) noexcept:
