@@ -41,8 +41,9 @@ def test_max_coverage(race, name, k):
     n_items = 1 + max(max(row, default=0) for row in sets)
 
     def submodlib():  # apricot takes over ten times as long
-        function = SetCoverFunction(len(sets), [set(row) for row in sets], n_items)
-        return [at for at, _ in function.maximize(k, "LazyGreedy", show_progress=False)]
+        # Its ties go to the highest position, so in reverse it should choose as we do.
+        function = SetCoverFunction(len(sets), [set(row) for row in reversed(sets)], n_items)
+        return [-1 - at for at, _ in function.maximize(k, "LazyGreedy", show_progress=False)]
 
     def check(ours, peers):
         value, theirs = covered(sets)(ours), covered(sets)(peers["submodlib"])

@@ -36,18 +36,19 @@ def select_seeds(
         n_evaluations += found.n_evaluations
         if len(costs) and costs.min() > greedy.budget and not len(found.positions):
             return found, 0.0
-        # The chances of a wrong bound, over all attempts, sum to 1 / max(n_nodes, 1000).
-        risk = math.log(2 * attempt * (attempt + 1) * max(n_nodes, 1000))
-        wanted_hits = 8 * attempt * risk / greedy.epsilon**2
-        n_checks = math.ceil(n_sets * min(wanted_hits / max(found.value, 1), 1))
-        hits, _ = native.count_met(backward, found.positions, n_checks, next(seeds))
-        lower = max(_least_mean(hits, risk) / n_checks * n_nodes, len(found.positions))
+        # The chances of a wrong bound, three in each attempt, sum to 1 / max(n_nodes, 1000).
+        risk = math.log(3 * attempt * (attempt + 1) * max(n_nodes, 1000))
         upper = min(_highest_mean(found.upper_bound, risk) / n_sets, 1) * n_nodes
         # Under a budget, or with stochastic greedy, even endless samples may certify less.
         in_sample = found.value / found.upper_bound if found.upper_bound else 1
         goal = min(_GREEDY_RATIO, in_sample) - greedy.epsilon
-        if lower >= goal * upper:
-            return found._replace(upper_bound=upper, n_evaluations=n_evaluations), lower
+        wanted_hits = 8 * attempt * risk / greedy.epsilon**2
+        half, hits = math.ceil(n_sets / 2 * min(wanted_hits / max(found.value, 1), 1)), 0
+        for n_checks in (half, 2 * half):  # the first half is often enough
+            hits += native.count_met(backward, found.positions, half, next(seeds))[0]
+            lower = max(_least_mean(hits, risk) / n_checks * n_nodes, len(found.positions))
+            if lower >= goal * upper:
+                return found._replace(upper_bound=upper, n_evaluations=n_evaluations), lower
         # What is lost to sampling shrinks with the root of the sample's size.
         shortfall = (in_sample - lower / upper) / (in_sample - goal)
         n_sets = math.ceil(n_sets * min(max(1.8 * shortfall**2, 2), 16))
