@@ -47,7 +47,8 @@ class Model(BaseEstimator):
         def __getattr__(self, name: str) -> Any: ...
 
     def _missing_attribute(self, name: str) -> Any:
-        if not name.startswith("__") and (name in self._state or name.endswith("_")):
+        is_learned = name.endswith("_") or name in _learned_names(cast(Any, type(self)))
+        if is_learned and not name.startswith("__"):
             self._require_fitted()
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 

@@ -7,6 +7,11 @@
 #include <system_error>
 #include <thread>
 
+#if defined(__linux__)
+#include <pthread.h>
+#include <sched.h>
+#endif
+
 #include "common/simd.hpp"
 
 namespace pyminer {
@@ -28,6 +33,21 @@ bool spin_until(Condition ready) {
     simd::pause();
   }
   return true;
+}
+
+// Linux often queues a new thread behind its busy creator for milliseconds. Barring that core for a
+// moment moves it to another.
+void move_off_this_core([[maybe_unused]] std::thread& thread) {
+#if defined(__linux__)
+  cpu_set_t allowed;
+  const int core = sched_getcpu();
+  if (core < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(core, &others);
+  if (pthread_setaffinity_np(thread.native_handle(), sizeof others, &others) == 0) {
+    pthread_setaffinity_np(thread.native_handle(), sizeof allowed, &allowed);
+  }
+#endif
 }
 
 std::string format_bytes(double bytes) {
@@ -89,6 +109,7 @@ class Monitor::Team {
     try {
       while (threads_.size() < n_threads) {
         threads_.emplace_back(&Team::serve, this, int(threads_.size()) + 1, round_.load());
+        move_off_this_core(threads_.back());
       }
     } catch (const std::system_error&) {
       // The system gives no more threads. Those that run do all the chunks.
