@@ -55,7 +55,8 @@ def all_columns(file: OpenFile) -> Iterator[pa.RecordBatch]:
     if isinstance(file, JsonLinesFile):
         for block in file.file.blocks(Dialect()):
             table = file._parse(block, None)
-            if (fields := list(map(_without_dates, table.schema))) != list(table.schema):
+            fields = [_exact(_without_dates(field), table[field.name]) for field in table.schema]
+            if fields != list(table.schema):
                 table = file._parse(block, fields).select(table.column_names)
             yield from table.combine_chunks().to_batches()
         return
@@ -64,6 +65,13 @@ def all_columns(file: OpenFile) -> Iterator[pa.RecordBatch]:
         if isinstance(file, DelimitedFile):
             columns = [column.cast(_arrow.TEXT) for column in columns]
         yield pa.record_batch(columns, names)
+
+
+def _exact(field: pa.Field, column: pa.ChunkedArray) -> pa.Field:
+    """Arrow reads integers beyond 63 bits, such as hashes, as floats, which would change them."""
+    if field.type != pa.float64() or not 2**63 <= (pc.max(pc.abs(column)).as_py() or 0) < 1e38:
+        return field
+    return field.with_type(pa.decimal128(38)) if pc.floor(column).equals(column) else field
 
 
 def spelling_of(file: OpenFile | InputFile) -> tuple[Any, ...]:

@@ -1,6 +1,7 @@
 """Documents: texts, with or without ids."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import islice
@@ -49,6 +50,8 @@ class Documents(Data):
     >>> documents.n_documents, list(documents)
     (2, ['Tea is up', 'Jam is down'])
     """
+
+    _refuses_file_names = True
 
     def __init__(
         self,
@@ -131,6 +134,7 @@ class Documents(Data):
             raise ValueError(
                 "format='lines' has no columns, so text, id, sep and header do not apply"
             )
+        says_table = says_table or _starts_with_header(files[0])
         tables = [file for file in files if file.format not in ("text", "lines")]
         # Among loose texts, the odd one may look like JSON or like numbers.
         if says_table or (tables and all(f in tables or not f.estimated_bytes for f in files)):
@@ -184,9 +188,35 @@ class Documents(Data):
             return self._open_table(FrameTable(frame, [c for _, c in frame.items()]), text, id)
         if text is not None or id is not None:
             raise TypeError(f"text and id name columns, but a {type(data).__name__} has none")
-        texts = FrameTable(["text"], [as_column(data)]).read({"text": Field(0, "text")})
-        _refuse_file_names(texts["text"])
+        try:
+            texts = FrameTable(["text"], [as_column(data)]).read({"text": Field(0, "text")})
+        except UnicodeEncodeError as error:
+            around = error.object[max(error.start - 20, 0) : error.end + 20]
+            raise ValueError(f"a text holds half of a surrogate pair, in {around!r}") from None
+        if self._refuses_file_names:
+            _refuse_file_names(texts["text"])
         return engines.MemoryPartitions([pa.record_batch(texts)])
+
+
+class Strings(Documents):
+    """Texts that may well be the names of files: queries, and strings to compare as they are."""
+
+    _refuses_file_names = False
+
+    @classmethod
+    def of(cls, data: Any) -> Documents:
+        return data if isinstance(data, Documents) else cls(data)
+
+
+def _starts_with_header(file: InputFile) -> bool:
+    """Whether a file that its name does not call a table, such as a pipe, has a column of texts."""
+    if file.options.format or file.format != "text" or file.options.header is False:
+        return False
+    with file.open_text() as stream:
+        stream.read(file.text_start)
+        first_line = re.split(rb"[\r\n]", stream.read(4096))[0].decode(errors="replace")
+    names = [name.strip('"').casefold() for name in re.split("[,;|\t]", first_line)]
+    return len(names) > 1 and any(name in _TEXT_NAMES for name in names)
 
 
 def _read_once(data: Any) -> Any:

@@ -7,13 +7,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pyminer import _arrow, _config
+from pyminer import _arrow, _config, engines
 from pyminer._checks import is_integer
 from pyminer._labels import Column, as_column, concatenate
 from pyminer._native import similarity as native
+from pyminer._paths import names_files
 from pyminer._types import AnyArray
 from pyminer.data.base import checked_csr, is_sparse
-from pyminer.data.documents import Documents
+from pyminer.data.documents import Strings
+from pyminer.data.rows import Rows
 from pyminer.similarity._items import Items
 from pyminer.similarity._sets import read_sets
 
@@ -53,6 +55,8 @@ class Vectors(Reader):
     def read(self, data: Any) -> Batch:
         if isinstance(data, Mapping):
             return self.read(list(data.values()))._replace(ids=as_column(list(data)))
+        if isinstance(data, Rows) or names_files(data) or engines.on_cluster(data):
+            data = Rows.wrap(data).X
         matrix = _as_matrix(data, "vectors")
         if matrix.dtype.kind not in "biuf":
             try:
@@ -93,6 +97,10 @@ class Bits(Reader):
             elif all(isinstance(code, bytes) for code in data):
                 data = [np.frombuffer(code, np.uint8) for code in data]
         elif np.ndim(data) == 1 and (column := np.asarray(data)).dtype.kind in "iu":
+            if column.itemsize == 1:
+                raise ValueError(
+                    "bytes must come in rows, one for each code: use query_one for one"
+                )
             data = column.astype(f"u{column.itemsize}").astype(np.uint64)[:, None]
         codes = _as_matrix(data, "codes")
         if codes.dtype == bool:
@@ -113,9 +121,9 @@ class Bits(Reader):
         return super().read_one(item)
 
 
-class Strings(Reader):
+class Texts(Reader):
     def read(self, data: Any) -> Batch:
-        documents = Documents.wrap(data)
+        documents = Strings.of(data)
         batches = list(documents.partitions.batches())
         texts = concatenate([batch["text"] for batch in batches] or [pa.array([], _arrow.TEXT)])
         if texts.null_count:

@@ -95,7 +95,11 @@ class Metric(ABC):
     def _sampled_chances(self, items: Items) -> Chances:
         sample = self._sample(items, np.clip(math.sqrt(items.size / 2), 16, 256))
         distances = replace(self, radius=self.farthest).build(sample, SCAN).join()[2]
-        return Chances.of(self.chance(distances), self.chance(self.radius))
+        chances = np.zeros(
+            math.comb(sample.size, 2)
+        )  # empty sets and zero vectors give no distance
+        chances[: len(distances)] = self.chance(distances)
+        return Chances.of(chances, self.chance(self.radius))
 
     def _options(self, items: Items) -> Iterable[Option]:
         return banded_options(self._plans(), self._sampled_chances(items), self._band_chance)
@@ -227,7 +231,7 @@ class Hamming(Metric):
 class Edit(Metric):
     is_whole = True
     dtypes = (np.int32,)
-    reader = _inputs.Strings()
+    reader = _inputs.Texts()
     _MOST_PROBED_RADIUS = 24  # probes grow with the cube of the radius
 
     def build(self, items: Items, plan: Plan) -> native.Index:

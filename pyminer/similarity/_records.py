@@ -13,7 +13,7 @@ from pyminer import _arrow, _monitor
 from pyminer._atomic import replacing
 from pyminer._paths import split_suffixes
 from pyminer._types import AnyArray
-from pyminer._writer import check_output, write_batches
+from pyminer._writer import batches_of, check_output, write_batches
 from pyminer.data import document_files
 from pyminer.data.documents import Documents
 from pyminer.similarity import _filtering
@@ -68,6 +68,8 @@ def kept_batches(sources: Sequence[Source]) -> Iterator[pa.RecordBatch]:
     for documents, decided in sources:
         if documents.partitions.is_remote:  # its rows may come back in another order
             batches = _filtering.kept_partitions(documents.frame, decided).batches()
+        elif hasattr(documents.frame, "iloc"):  # which may have been sorted in place since
+            batches = batches_of(_filtering.kept_records(documents.frame, decided))
         else:
             batches = _kept(documents.records(), decided.keep)
         yield from (_conformed(batch, schema) for batch in batches)

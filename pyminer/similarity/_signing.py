@@ -7,6 +7,7 @@ and then the shingles of the texts that it needs, which it names by their finger
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from pyminer.data.documents import Documents
 from pyminer.similarity._items import Items
 from pyminer.similarity._shingling import Shingling, fingerprints
 
+_FEW_PARTITIONS = 32
 _STREAMED_BYTES = 1 << 21
 
 
@@ -156,10 +158,27 @@ def _pieces(partition: engines.Partition, n_bytes: int) -> Iterator[pa.RecordBat
 
 
 def _stream(partitions: engines.Partitions) -> Iterator[pa.RecordBatch]:
-    """A cluster hands over one partition at a time, so it is first made to compute them all."""
+    """A cluster hands over a small result at once, and a large one partition by partition."""
     if not partitions.is_remote:
         yield from partitions.batches()
         return
+    small = partitions.summaries(partial(_if_small, _config.batch_bytes()))
+    if None not in small:
+        yield from chain.from_iterable(filter(None, small))
+        return
+    del small
     with partitions.persist() as kept:
-        kept.summaries(lambda partition: sum(map(len, partition)))
+        kept.summaries(lambda partition: sum(map(len, partition)))  # computes all side by side
         yield from kept.batches()
+
+
+def _if_small(n_bytes: int, partition: engines.Partition) -> list[pa.RecordBatch] | None:
+    """Gives up early, so that trying this first wastes little on large data."""
+    if partition.index >= _FEW_PARTITIONS:
+        return None
+    held = []
+    for batch in partition:
+        if (n_bytes := n_bytes - batch.nbytes) < 0:
+            return None
+        held.append(batch)
+    return held

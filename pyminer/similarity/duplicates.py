@@ -14,7 +14,7 @@ from pyminer._model import querying
 from pyminer._state import Value
 from pyminer._tables import Table, make_table
 from pyminer._types import AnyArray, Codes, Integers
-from pyminer.data.documents import Documents
+from pyminer.data.documents import Documents, Strings
 from pyminer.similarity import _corpus, _filtering, _records, _segments, _signing
 from pyminer.similarity._corpus import Segment
 from pyminer.similarity._items import Items
@@ -179,7 +179,7 @@ class NearDuplicates(SegmentedModel):
         A string is one text. `query` is an id or a position in X. Rows go by query, and then by
         descending similarity. The model does not change.
         """
-        documents = Documents.wrap([X] if isinstance(X, str) else X)
+        documents = Strings.of([X] if isinstance(X, str) else X)
         signed = _signing.sign(documents, self._signer._replace(bands=0), with_shingles=True)
         assert signed.shingles is not None
         segments = self._segments

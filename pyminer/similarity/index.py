@@ -195,7 +195,11 @@ class LSHIndex(SegmentedModel):
 
     def query_one(self, x: Any, k: int | None = None) -> list[tuple[Any, float]]:
         """Return (match, distance) for one item, nearest first. This is the call for serving."""
-        parts, takes_sets = self._serving
+        try:
+            parts, takes_sets = self._serving
+        except AttributeError:
+            self._require_fitted()
+            raise
         if k is not None and type(k) is not int:
             k = check_int("k", k)
         if takes_sets and type(x) in _SEQUENCES:

@@ -91,6 +91,12 @@ def test_lines_survive_the_ends_of_blocks(tmp_path):
         assert list(Documents(tmp_path / "a.txt")) == lines
 
 
+def test_a_table_is_known_by_its_header_whatever_its_name(tmp_path):
+    (tmp_path / "export").write_text("id,Text\n1,a\n")
+    assert list(Documents(tmp_path / "export")) == ["a"]
+    assert list(Documents(tmp_path / "export", format="lines")) == ["id,Text", "1,a"]
+
+
 def test_a_folder_has_a_document_in_each_file(tmp_path):
     (tmp_path / "sub").mkdir()
     contents = {"a.txt": "one\ntwo", "b.txt": "", "sub/c.md": '{"looks": "like JSON"} but is not'}
@@ -116,6 +122,7 @@ def test_bad_input_is_named(tmp_path):
     for data, options, message in (
         (["a", 3], {}, "row 1.*3 is not text"),
         ([b"a"], {}, "row 0.*not text"),
+        (["a \ud800"], {}, "surrogate"),
         (["a"], {"id": "n"}, "has none"),
         (FRAME, {"text": "n"}, "not text"),
         (FRAME, {"text": "stories"}, "no column 'stories'"),

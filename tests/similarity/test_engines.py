@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+import pyminer
 from pyminer import Documents
 from pyminer.engines import partitions_of
 from pyminer.similarity import MinHash, NearDuplicates, Shingler
@@ -34,7 +35,8 @@ def test_the_same_documents_are_kept(cluster_frame, tmp_path):
 def test_positions_serve_without_ids(cluster_frame, tmp_path):
     frame = cluster_frame(TABLE, 2)
     expected = NearDuplicates(0.7, k=3, recall=1.0, grouping="components").fit(TABLE)
-    model = NearDuplicates(**expected.get_params()).fit(frame)
+    with pyminer.config_context(memory_limit="2MB"):  # too little to fetch the shingles at once
+        model = NearDuplicates(**expected.get_params()).fit(frame)
     assert model.duplicates_.equals(expected.duplicates_)
     model.write(tmp_path / "kept.jsonl")
     expected.write(tmp_path / "expected.jsonl")

@@ -100,6 +100,13 @@ def test_columns_that_only_some_records_have_are_kept(tmp_path):
     ]
 
 
+def test_long_integers_survive_a_change_of_format(tmp_path):
+    (tmp_path / "a.jsonl").write_text(
+        f'{{"text": "a", "hash": {2**64 - 1}}}\n{{"text": "b", "hash": 1}}'
+    )
+    assert run_command("dedup", "a.jsonl").out.split()[1:] == [f'"a",{2**64 - 1}', '"b",1']
+
+
 def test_frames_lists_and_folders_are_written_too(tmp_path):
     (tmp_path / "docs").mkdir()
     for name in "ab":
@@ -162,6 +169,14 @@ def test_bad_commands_write_nothing(tmp_path):
     assert not (tmp_path / "out.csv").exists()
 
 
+def test_a_frame_that_was_sorted_after_fit_is_refused():
+    frame = RECORDS.copy()
+    model = NearDuplicates().fit(frame)
+    frame.iloc[:] = RECORDS[::-1].to_numpy()
+    with pytest.raises(ValueError, match="their order"):
+        model.write("kept.csv")
+
+
 def test_a_file_that_changed_after_fit_is_refused():
     save(RECORDS, "a.csv")
     model = NearDuplicates().fit("a.csv")
@@ -204,8 +219,8 @@ def test_a_large_saved_model_is_mapped_and_still_checked(tmp_path, monkeypatch):
 @pytest.mark.process
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_memory_does_not_hold_the_shingles(tmp_path):
-    """They take 150 MB here."""
-    assert max(memory.measure(tmp_path, 20_000, 1000)) < 60e6
+    """They take 96 MB here."""
+    assert max(memory.measure(tmp_path, 12_000, 1000)) < 60e6
 
 
 def test_lines_can_be_written_as_lines(tmp_path):

@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
 import pyminer
-from pyminer.similarity import LSHIndex, MinHash, Shingler
+from pyminer.similarity import LSHIndex, MinHash, NearDuplicates, Shingler
 from tests.similarity.oracle import as_dict, corpus, jaccard, levenshtein
 
 
@@ -102,6 +103,13 @@ def test_exact_hamming_agrees_with_counting(n_bytes, radius):
     assert as_dict(index.pairs()) == upper(expected)
     assert as_dict(index.query(bits)) == expected
     assert (index.bands_ > 0) == (radius <= 3) or n_bytes == 2
+
+
+def test_vectors_from_a_file_or_a_column_of_lists(tmp_path):
+    vectors = [[0.0, 0.0], [3.0, 4.0]]
+    (tmp_path / "vectors.csv").write_text("x,y\n0,0\n3,4\n")
+    for data in (tmp_path / "vectors.csv", pl.Series(vectors), pl.Series(np.array(vectors))):
+        assert as_dict(LSHIndex("euclidean", radius=5).fit(data).pairs()) == {(0, 1): 5}
 
 
 def test_codes_of_any_kind():
@@ -241,6 +249,16 @@ def test_a_refusal_leaves_the_index_as_it_was(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call(index)
     assert index.query_one([0, 0]) == [(10, 0), (20, 5)]
+
+
+def test_a_string_is_never_a_path():
+    assert LSHIndex("edit", radius=0).fit([__file__]).query([__file__])["match"].tolist() == [0]
+    assert len(NearDuplicates().fit([__file__, ""]).query(__file__)) == 1
+
+
+def test_query_one_before_fit():
+    with pytest.raises(NotFittedError):
+        LSHIndex(radius=0).query_one([1])
 
 
 def test_at_the_end_of_a_pipeline():
