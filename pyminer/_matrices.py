@@ -56,7 +56,7 @@ def from_columns(columns: Sequence[AnyArray]) -> AnyArray:
     shape = len(columns[0]), len(columns)
     require_memory(shape[0] * shape[1] * dtype.itemsize, "A matrix of the rows", _WAYS_OUT)
     interleave = native.interleave_float32 if is_single else native.interleave_float64
-    return interleave(tuple(np.require(c, dtype, "CA") for c in columns)).reshape(shape)
+    return interleave(tuple(np.require(c, dtype, ("C", "A")) for c in columns)).reshape(shape)
 
 
 def stack(parts: Sequence[Any]) -> Any:
@@ -76,7 +76,7 @@ def _float_type(dtype: Any) -> Any:
 
 def _as_array(data: Any) -> AnyArray:
     if isinstance(data, np.ma.MaskedArray):
-        data = data.astype(_float_type(data.dtype)).filled(np.nan)
+        data = np.ma.filled(data.astype(_float_type(data.dtype)), np.nan)
     array = np.asarray(data)
     if array.ndim != 2:
         raise ValueError(
@@ -91,7 +91,7 @@ def _as_array(data: Any) -> AnyArray:
     ):
         return from_columns(list(array.T))
     require_memory(array.size * dtype.itemsize, "A copy of the matrix as floats", _WAYS_OUT)
-    return np.require(array, dtype, "CA")
+    return np.require(array, dtype, ("C", "A"))
 
 
 def _as_csr(matrix: Any) -> Any:
@@ -99,7 +99,7 @@ def _as_csr(matrix: Any) -> Any:
 
     matrix = checked_csr(matrix)
     index = np.promote_types(matrix.indices.dtype, matrix.indptr.dtype)
-    matrix.data = np.require(matrix.data, _float_type(matrix.dtype), "CA")
-    matrix.indices = np.require(matrix.indices, index, "CA")
-    matrix.indptr = np.require(matrix.indptr, index, "CA")
+    matrix.data = np.require(matrix.data, _float_type(matrix.dtype), ("C", "A"))
+    matrix.indices = np.require(matrix.indices, index, ("C", "A"))
+    matrix.indptr = np.require(matrix.indptr, index, ("C", "A"))
     return matrix
