@@ -70,7 +70,7 @@ def command(run: Callable[..., None]) -> Callable[..., None]:
             ),
             Monitor(run.__name__, settings["n_jobs"]),
         ):
-            run(job, **arguments)
+            run(job, *(arguments.pop(p.name) for p in leading), **arguments)
 
     leading = [p for p in own if p.kind is p.POSITIONAL_ONLY]  # arguments before FILE
     ordered = [*leading, files, *(p for p in own if p not in leading), *shared]
