@@ -97,6 +97,7 @@ void define_communities(py::module_& module) {
       return sweep({lists, degrees, volume}, order, is_inside, 1, false, monitor);
     });
   });
+  module.attr("CLEAR_RISE") = kClearRise;
   py::class_<LocalSearch>(module, "LocalSearch")
       .def(py::init([](AdjacencyView lists, double damping, double eps) {
              return on_graph(lists, [&](Monitor& monitor) {

@@ -5,7 +5,6 @@
 namespace pyminer::graph {
 namespace {
 
-constexpr double kClearRise = 1.2;
 constexpr int64_t kSearchCost = 32;  // in edges
 
 double weight_into(const AdjacencyView& lists, int32_t node, span<const int32_t> prefix,

@@ -8,6 +8,9 @@
 
 namespace pyminer::graph {
 
+// A minimum is clear once the conductance has risen to this many times it.
+inline constexpr double kClearRise = 1.2;
+
 // An undirected graph without loops, with the total weight at each node, and the sum of those.
 struct CutGraph {
   AdjacencyView lists;

@@ -6,6 +6,8 @@ from pyminer._types import AnyArray, Codes, Floats, Integers, RaggedCodes
 _Adjacency: TypeAlias = tuple[Integers, Codes, Floats | None]
 _Walking: TypeAlias = tuple[int, int, float, float, int]
 
+CLEAR_RISE: float
+
 def build_adjacency(
     rows: Codes,
     columns: Codes,

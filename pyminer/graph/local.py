@@ -35,17 +35,16 @@ class Community:
     """
 
     def __init__(
-        self, swept: Labels, scores: Floats, conductances: Floats, n_seeds: int, backend: str
+        self, labels: Labels, swept: Codes, scores: Floats, conductances: Floats, size: int, backend: str
     ) -> None:
-        self._columns = {"node": swept.values, "score": scores, "conductance": conductances}
-        self._backend = backend
-        size = n_seeds + int(np.fmin(conductances[n_seeds - 1 :], 2).argmin())
-        self.nodes: AnyArray = Labels(swept.values[:size]).to_numpy()
+        self._labels, self._swept, self._backend = labels, swept, backend
+        self._columns = {"score": scores, "conductance": conductances}
+        self.nodes: AnyArray = Labels(labels.take(swept[:size])).to_numpy()
         self.conductance = float(conductances[size - 1])
 
     @cached_property
     def sweep(self) -> Table:
-        return make_table(self._columns, self._backend)
+        return make_table({"node": self._labels.take(self._swept)} | self._columns, self._backend)
 
     def __repr__(self) -> str:
         return f"<Community: {len(self.nodes):,} nodes, conductance {self.conductance:.4g}>"
@@ -117,19 +116,32 @@ class LocalCommunity(NodeModel):
         return self
 
     @querying
-    def query(self, seeds: Any, max_size: int | None = None) -> Community:
-        """Return the community of a node or of several, with at most `max_size` members."""
-        codes = np.unique(locate(self._labels, seeds, "seed"))
+    def query(self, seeds: Any, max_size: int | None = None, *, cut: str = "lowest") -> Community:
+        """Return the community of a node or of several, with at most `max_size` members.
+
+        `cut` is "lowest" for the set of lowest conductance, or "first" for the first clear minimum
+        of the sweep, which is the smallest community where they are nested.
+        """
+        cut = check_choice("cut", cut, ("lowest", "first"))
+        codes = np.array(sorted({*locate(self._labels, seeds, "seed").tolist()}), np.int32)
         if len(codes) == 0:
             raise ValueError("seeds must hold a node")
         size = (
             len(self._labels) if max_size is None else check_int("max_size", max_size, len(codes))
         )
         nodes, scores, conductances = self._search.query(codes, size)
-        swept = Labels(self._labels.take(nodes))
-        return Community(swept, scores, conductances, len(codes), self._backend)
+        size = len(codes) + _best_cut(conductances[len(codes) - 1 :], cut)
+        return Community(self._labels, nodes, scores, conductances, size, self._backend)
 
     @cached_property
     def _search(self) -> native.LocalSearch:
         lists = self._offsets, self._neighbors, self._weights
         return native.LocalSearch(lists, self._damping, self._eps)
+
+
+def _best_cut(conductances: Floats, cut: str) -> int:
+    candidates = np.fmin(conductances, 2)  # NaN comes last
+    if cut == "first":
+        has_risen = candidates > native.CLEAR_RISE * np.minimum.accumulate(candidates)
+        candidates = candidates[: has_risen.argmax() or None]
+    return int(candidates.argmin())

@@ -17,7 +17,7 @@ from pyminer.graph._nodes import NodeModel, highest, locate
 from pyminer.graph._stripes import striped
 
 # Twice what the kernel allows for rounding, before it is divided by 1 - damping.
-_ROUNDING = 128 * np.finfo(float).eps
+_ROUNDING = 128 * math.ulp(1)
 # Rank is divided by a node's total weight, and the result must stay a normal float.
 _LIGHTEST, _HEAVIEST = 1e-280, 1e280
 
@@ -101,7 +101,10 @@ class PageRank(NodeModel):
         graph = Graph.wrap(X)
         with nullcontext(graph) if graph.in_memory else striped(graph) as edges:
             self._labels, self._backend = edges.labels, graph.backend
-            _check_weights(edges.out_weights, edges.labels)
+            if len(edges.labels) == 0:
+                raise ValueError("the graph has no nodes")
+            if not graph.in_memory or graph.weighted:
+                _check_weights(edges.out_weights, edges.labels)
             weights = edges.out_weights, edges.loop_weights, _landings(self.teleport, edges.labels)
             self.scores_, self.error_bound_, self.n_iter_, converged = native.rank_nodes(
                 edges.incoming, *weights, damping, tol, max_iter
@@ -127,8 +130,6 @@ class PageRank(NodeModel):
 
 
 def _check_weights(totals: Floats, labels: Labels) -> None:
-    if len(totals) == 0:
-        raise ValueError("the graph has no nodes")
     is_extreme = (totals > _HEAVIEST) | ((totals > 0) & (totals < _LIGHTEST))
     if is_extreme.any():
         at = is_extreme.argmax()

@@ -25,7 +25,7 @@ def classifier_f1(vectors, groups, share=0.5, n_splits=3):
         model = OneVsRestClassifier(LogisticRegression(max_iter=300)).fit(
             vectors[train], groups[train]
         )
-        ranks = (-model.decision_function(vectors[test])).argsort().argsort()
+        ranks = (-model.predict_proba(vectors[test])).argsort().argsort()
         chosen = ranks < groups[test].sum(axis=1, keepdims=True)
         found.append(
             [f1_score(groups[test], chosen, average=a, zero_division=0) for a in ("micro", "macro")]

@@ -53,7 +53,9 @@ def test_a_community_may_hold_most_of_the_graph():
 
 def test_a_clear_community_is_not_passed_over_for_its_whole_component():
     graph = nx.disjoint_union(nx.ring_of_cliques(9, 6), nx.path_graph(2))
-    assert len(LocalCommunity().fit(graph).query(2).nodes) < 27
+    model = LocalCommunity().fit(graph)
+    assert 6 < len(model.query(2).nodes) < 27
+    assert sorted(model.query(2, cut="first").nodes) == list(range(6))
 
 
 def test_the_scale_of_the_weights_does_not_matter():

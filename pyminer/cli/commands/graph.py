@@ -1,4 +1,4 @@
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -58,6 +58,7 @@ def communities(
     damping: Damping = 0.85,
     eps: Annotated[float, typer.Option(help="A smaller one looks further from the seeds.")] = 1e-6,
     max_size: Annotated[int | None, typer.Option(help="The most nodes around the seeds.")] = None,
+    cut: Annotated[Literal["lowest", "first"], typer.Option(help="Which minimum of the sweep to take.")] = "lowest",
     random_state: int = 0,
     source: Source = None,
     target: Target = None,
@@ -84,7 +85,7 @@ def communities(
         note(f"The highest conductance of a cluster is {model.conductance_:.4g}.")
         return
     search = pyminer.graph.LocalCommunity(damping, eps=eps, motif=motif).fit(graph)
-    found = search.query(_as_labels(seed, graph), max_size)
+    found = search.query(_as_labels(seed, graph), max_size, cut=cut)
     job.emit(found.sweep[: len(found.nodes)])
     note(f"These {len(found.nodes):,} nodes have the conductance {found.conductance:.4g}.")
 
