@@ -17,7 +17,9 @@ def test_deepwalk_on_blogcatalog():
     found = {s: classifier_f1(vectors, groups_of("blogcatalog"), s, n_splits=5) for s in DEEPWALK}
     for share, scores in found.items():
         print(f"\n{share:.0%} labelled: F1 {scores.round(4)}, published {DEEPWALK[share]}")
-    assert all((scores >= np.subtract(DEEPWALK[share], 0.01)).all() for share, scores in found.items())
+    assert all(
+        (scores >= np.subtract(DEEPWALK[share], 0.01)).all() for share, scores in found.items()
+    )
 
 
 @pytest.mark.parametrize("motif", ["edge", "triangle", "M4"])
@@ -25,9 +27,13 @@ def test_departments(motif):
     graph, groups = pyminer.Graph(edges("email-Eu-core")), departments()
     for eps, cut in ((1e-6, "lowest"), (1e-6, "first"), (1e-3, "lowest")):
         search = LocalCommunity(eps=eps, motif=motif).fit(graph)
-        scores = [[set_f1(search.query(seed, cut=cut).nodes, group) for seed in group] for group in groups]
+        scores = [
+            [set_f1(search.query(seed, cut=cut).nodes, group) for seed in group] for group in groups
+        ]
         best, mean = (np.mean([*map(summary, scores)]) for summary in (np.max, np.mean))
-        print(f"\n{motif}, eps {eps:g}, {cut}: F1 {best:.3f} from the best seed, {mean:.3f} on average")
+        print(
+            f"\n{motif}, eps {eps:g}, {cut}: F1 {best:.3f} from the best seed, {mean:.3f} on average"
+        )
     clusters = MotifClustering(motif, n_clusters=42).fit_predict(graph)
     found = [np.flatnonzero(clusters == number) for number in range(42)]
     matched = np.mean([max(set_f1(cluster, group) for cluster in found) for group in groups])

@@ -35,7 +35,13 @@ class Community:
     """
 
     def __init__(
-        self, labels: Labels, swept: Codes, scores: Floats, conductances: Floats, size: int, backend: str
+        self,
+        labels: Labels,
+        swept: Codes,
+        scores: Floats,
+        conductances: Floats,
+        size: int,
+        backend: str,
     ) -> None:
         self._labels, self._swept, self._backend = labels, swept, backend
         self._columns = {"score": scores, "conductance": conductances}

@@ -58,7 +58,9 @@ def communities(
     damping: Damping = 0.85,
     eps: Annotated[float, typer.Option(help="A smaller one looks further from the seeds.")] = 1e-6,
     max_size: Annotated[int | None, typer.Option(help="The most nodes around the seeds.")] = None,
-    cut: Annotated[Literal["lowest", "first"], typer.Option(help="Which minimum of the sweep to take.")] = "lowest",
+    cut: Annotated[
+        Literal["lowest", "first"], typer.Option(help="Which minimum of the sweep to take.")
+    ] = "lowest",
     random_state: int = 0,
     source: Source = None,
     target: Target = None,
