@@ -28,7 +28,7 @@ MAKERS = {
     "dense 3k × 20": lambda: points(3000, 20, seed=1),
 }
 TARGETED = list(MAKERS)[:3]
-LONGEST_TRIAL = 2.0  # seconds
+LONGEST_TRIAL = 1.0  # seconds
 
 
 @cache
@@ -101,7 +101,7 @@ def test_to_the_optimum(race, request, name, loss, tol):
             objective(m, X, y, loss == "logistic") / optimum - 1 for m in (ours, *peers.values())
         ]
         assert excess[0] <= tol
-        missed = ", which never got there" * bool(min(excess[1:]) > tol)
+        missed = ", which had not got there yet" * bool(min(excess[1:]) > tol)
         return f"{excess[0]:.2g} above the optimum; the peer {min(excess[1:]):.2g}{missed}"
 
     race(

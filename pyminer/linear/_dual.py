@@ -13,6 +13,7 @@ from pyminer.linear._passes import Examples, Measure, Steps
 from pyminer.linear._progress import Progress
 
 _PATIENCE = 12  # epochs in which the gap should halve
+_WINDOW = 32  # epochs whose coefficients are averaged
 _LARGEST_SHARE = 1 / 64  # of the rows' squared length, for one column
 
 
@@ -62,6 +63,7 @@ def descend_dual(
     )
     descent = native.DualDescent(examples.arrays, progress.task, carries, seed)
     gaps: list[float] = []
+    total = np.zeros(examples.n_features + 1)
     # A sweep meets most rows before it has improved them, so it overstates the gap at its end.
     optimism, tol, dual = 8.0 if progress.task.logistic else 1.5, progress.tol or 0, 0.0
     while not progress.is_over:
@@ -69,9 +71,19 @@ def descend_dual(
         dual = descent.objective()
         is_slow = gives_up and len(gaps) > _PATIENCE and min(gaps[-3:]) > gaps[-_PATIENCE] / 2
         is_last = len(progress.history) + 1 == progress.max_epochs
-        if is_slow or is_last or gaps[-1] <= optimism * tol * dual:
+        is_due = is_slow or is_last or gaps[-1] <= optimism * tol * dual
+        if is_due or len(gaps) > _WINDOW:
             found = descent.coefficients()
             found = rows.restore(found) if isinstance(rows, Tamed) else found
+        if len(gaps) > _WINDOW:  # in a long run the coefficients jitter, and their mean is better
+            total += found
+            if len(gaps) % _WINDOW == 0:
+                yield from progress.visit(
+                    Measure(progress.task, total / _WINDOW, objective_only=True)
+                )
+                total[:] = 0
+                is_due = is_due or progress.objective - dual <= progress.allowed_gap
+        if is_due:
             yield from progress.visit(Measure(progress.task, found, pulls=descent.pulls()))
             progress.end_epoch()
             if is_slow:
@@ -81,5 +93,7 @@ def descend_dual(
             optimism *= max(0.8 * progress.allowed_gap / gap, 0.3)
         else:
             progress.end_epoch(dual + gaps[-1])
-            if len(gaps) >= 8 and len(gaps).bit_count() == 1:  # a row may have been set aside too soon
+            if (
+                len(gaps) >= 8 and len(gaps).bit_count() == 1
+            ):  # a row may have been set aside too soon
                 descent.restore()
