@@ -34,6 +34,20 @@ def stream(name):
     return [pattern.format(number) for number in numbers.tolist()]
 
 
+@pytest.fixture
+def race(race, name):
+    """Small jobs run 100 times a round. One call would mostly time waking from the pause before it."""
+
+    def repeated(job):
+        return lambda: deque((job() for _ in range(100)), 1)[0]
+
+    def run(job, ours, peers, check, target):
+        peers = {peer: repeated(call) for peer, call in peers.items()}
+        race(f"{job}, 100 times", repeated(ours), peers, check, target)
+
+    return run if name.startswith("20k") else race
+
+
 def as_list(items):
     return items if isinstance(items, list) else items.tolist()
 
