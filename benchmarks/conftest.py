@@ -31,7 +31,8 @@ def pytest_addoption(parser):
 def race(benchmark, request):
     """Time `ours` and each of `peers` in turn, and keep the best time of each.
 
-    `check(our answer, {peer: its answer})` must assert that the answers are equally good. It may
+    `check(our answer, {peer: its answer})` has the fastest peer first, and must assert that
+    the answers are equally good. It may
     return a remark for the table, such as the recall of each.
     """
 
@@ -57,8 +58,8 @@ def race(benchmark, request):
             ours, setup=run_peers, rounds=request.config.getoption("rounds")
         )
         gc.unfreeze()
-        note = check(answer, answers) or ""
         best = {name: min(past) for name, past in times.items()}
+        note = check(answer, {name: answers[name] for name in sorted(best, key=best.get)}) or ""
         benchmark.extra_info.update(best)
         peer = min(best, key=best.get)
         result = Result(

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from pyminer import similarity as similarity
     from pyminer import streams as streams
     from pyminer import submodular as submodular
+    from pyminer import tree as tree
     from pyminer._config import config_context as config_context
     from pyminer._config import set_config as set_config
     from pyminer._map_reduce import map_reduce as map_reduce

@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import Any
 
 # Saved files can name only the public classes of these packages.
-FAMILIES = ("itemsets", "similarity", "streams", "graph", "submodular", "linear")
+FAMILIES = ("itemsets", "similarity", "streams", "graph", "submodular", "linear", "tree")
 
 
 def export_lazily(

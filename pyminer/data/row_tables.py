@@ -39,9 +39,9 @@ class TableSource(RowSource):
     def load(self, complete: bool = False) -> RowBatch:
         """With `complete`, a missing number is an error that names its place, rather than NaN."""
         if (X := self._plain_numbers()) is not None:
-            return _as_batch(self.keys, self.read_roles(), X)
+            return as_row_batch(self.keys, self.read_roles(), X)
         columns = self.table.read(self._number_fields(complete) | self._roles)
-        return _as_batch(self.keys, _with_numeric_target(columns, self._roles, self.table))
+        return as_row_batch(self.keys, _with_numeric_target(columns, self._roles, self.table))
 
     def batches(self) -> engines.Partitions:
         fields = self._number_fields(complete=True) | self._roles
@@ -127,10 +127,10 @@ def _with_numeric_target(
 
 
 def _pack(keys: list[Any], batch: pa.RecordBatch) -> pa.RecordBatch:
-    return _as_batch(keys, dict(zip(batch.schema.names, batch.columns, strict=True))).to_arrow()
+    return as_row_batch(keys, dict(zip(batch.schema.names, batch.columns, strict=True))).to_arrow()
 
 
-def _as_batch(keys: list[Any], columns: Mapping[str, Column], X: Any = None) -> RowBatch:
+def as_row_batch(keys: list[Any], columns: Mapping[str, Column], X: Any = None) -> RowBatch:
     if X is None:
         parts = [_numbers(columns[str(number)], key) for number, key in enumerate(keys)]
         if all(part.ndim == 1 for part in parts):

@@ -131,6 +131,19 @@ class Rows(Data):
         """Batches for `RowBatch.from_arrow`."""
         return self._source.batches()
 
+    @property
+    def has_columns(self) -> bool:
+        """Whether the rows come from a table, whose `features` have types of their own."""
+        return isinstance(self._source, TableSource)
+
+    def read_roles(self) -> dict[str, Column]:
+        """The target and the weight of a table, by those names, where it has them."""
+        return self._source.read_roles() if isinstance(self._source, TableSource) else {}
+
+    def load_batch(self) -> RowBatch:
+        """All rows as numbers, with NaN for gaps."""
+        return self._numbers
+
     def load_numbers(self) -> tuple[Matrix, RowBatch]:
         """Load all rows for a model that needs a finite number in each cell."""
         source = self._source

@@ -37,6 +37,9 @@ class LocalPartitions(Partitions):
         for partition in self._partitions():
             yield from partition
 
+    def gathered(self) -> Partitions:
+        return FilePartitions(self.batches)
+
     def _partitions(self) -> Iterator[Partition]:
         for index, source in enumerate(self._sources):
             yield run_steps(self._steps, index, source())

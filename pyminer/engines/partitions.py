@@ -80,6 +80,15 @@ class Partitions(ABC):
         Unless a single key is huge, each new partition is small enough to hold in memory.
         """
 
+    def gathered(self) -> "Partitions":
+        """Bring all rows into one partition, in no promised order. On a cluster, a worker holds it."""
+        same_key = self.map_batches(
+            lambda batch: batch.append_column("same key", pa.array(np.zeros(len(batch), np.int8)))
+        )
+        return same_key.shuffle(["same key"]).map_batches(
+            lambda batch: batch.drop_columns("same key")
+        )
+
     @abstractmethod
     def persist(self) -> "AbstractContextManager[Partitions]":
         """Keep the batches for several passes, until the `with` block ends."""

@@ -1,7 +1,6 @@
 """The depth-first miner, for baskets that fit in one process once their rare items are gone."""
 
 import numpy as np
-import pyarrow as pa
 
 from pyminer import _config
 from pyminer._native import itemsets as native
@@ -26,15 +25,9 @@ def mine(baskets: Ranked, goal: Goal, codes: Codes) -> Counted:
     _config.require_memory(
         _COPIES * baskets.nbytes, "Mining depth-first", "Pass algorithm='auto' or 'son'."
     )
-    partitions = baskets.partitions
-    if partitions.is_remote:
-        same_key = partitions.map_batches(
-            lambda batch: batch.append_column("key", pa.array(np.zeros(len(batch), np.int8)))
-        )
-        partitions = same_key.shuffle(["key"])
-        found = partitions.reduce(lambda p: search(joined_rows(list(p)), goal, codes), _larger)
-    else:
-        found = search(joined_rows(list(partitions.batches())), goal, codes)
+    found = baskets.partitions.gathered().reduce(
+        lambda partition: search(joined_rows(list(partition)), goal, codes), _larger
+    )
     baskets.log.add("depth-first", found.size, found.size, baskets.nbytes + found.nbytes)
     return found
 

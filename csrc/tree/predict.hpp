@@ -1,0 +1,50 @@
+// Sends rows down the trees of a forest.
+//
+// One path is a chain of dependent loads with a branch that cannot be predicted. So a block of rows
+// takes each step together and without a branch, and rows that have arrived drop out every few steps.
+#pragma once
+
+#include "tree/bins.hpp"
+
+namespace pyminer::tree {
+
+class Predictor {
+ public:
+  // Checks the trees and copies them.
+  Predictor(TreesView trees, span<const int64_t> starts, int64_t n_features);
+
+  // The mean prediction of the trees: n_values for each row.
+  Vector<double> predict(const Features& rows, Monitor& monitor) const;
+  // The leaf that each row reaches in each of the trees [begin, end), row after row.
+  Vector<int32_t> apply(const Features& rows, int64_t begin, int64_t end, Monitor& monitor) const;
+
+  // For a single row, which is not worth a monitor. Its values must not be infinite.
+  template <class T>
+  void predict_one(const T* row, double* prediction) const;
+
+  const int64_t n_features, n_values;
+
+ private:
+  // A row goes right if its value is above the threshold, or its bin as a category is in a subset.
+  // The first two subsets are empty and just the gaps. A leaf leads to itself.
+  struct Node {
+    double threshold;  // or a NaN whose low bits number the node's subset, or the leaf's values
+    uint32_t has_subset : 1, gaps_go_right : 1, feature : 30;
+    uint32_t left;
+  };
+
+  const double* values_of(uint32_t leaf) const;
+  uint32_t step(const Node& node, double value, int bin) const;
+  // `bins` may be null if there are neither gaps nor subsets.
+  template <class T>
+  void descend(uint32_t root, const DenseView<T>& rows, const uint8_t* bins, uint32_t* leaves) const;
+  template <class Visit>
+  void for_each_block(const Features& rows, int64_t first_tree, int64_t end_tree, Monitor& monitor, Visit visit) const;
+
+  Vector<Node> nodes_;
+  Vector<Subset> subsets_;
+  Vector<double> values_;
+  Vector<uint32_t> roots_;
+};
+
+}  // namespace pyminer::tree

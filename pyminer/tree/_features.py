@@ -1,0 +1,149 @@
+"""Features as one dense matrix, in which a category is its rank by frequency and a gap is NaN."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from pyminer import _arrow
+from pyminer._config import require_memory
+from pyminer._labels import Column, Labels, as_arrow, encode
+from pyminer._matrices import Matrix, from_columns
+from pyminer._native.matrix import first_non_finite
+from pyminer._types import AnyArray, Codes
+from pyminer.data.row_batches import RowBatch
+from pyminer.data.row_tables import as_row_batch
+from pyminer.data.rows import Rows
+
+# A matrix of numbers, or a list of columns of any kind.
+Features: TypeAlias = AnyArray | list[Column]
+Categories: TypeAlias = list[Labels | None]  # for each feature; None where it is a number
+
+
+class Raw(NamedTuple):
+    features: Features
+    target: Column | None
+    weight: AnyArray | None
+
+    @classmethod
+    def load(cls, rows: Rows) -> "Raw":
+        if not rows.has_columns:
+            return cls._of_numbers(rows.load_batch())
+        return cls._of_columns(list(rows.features.values()), rows.read_roles())
+
+    @classmethod
+    def of_batch(cls, batch: pa.RecordBatch) -> "Raw":
+        """Read a batch of `Rows.partitions`."""
+        if "values" in batch.schema.names:
+            return cls._of_numbers(RowBatch.from_arrow(batch))
+        columns = dict(zip(batch.schema.names, batch.columns, strict=True))
+        return cls._of_columns([c for name, c in columns.items() if name.isdecimal()], columns)
+
+    @classmethod
+    def _of_numbers(cls, batch: RowBatch) -> "Raw":
+        return cls(dense(batch.X), batch.target, batch.weight)
+
+    @classmethod
+    def _of_columns(cls, features: list[Column], roles: dict[str, Column]) -> "Raw":
+        if any(isinstance(c, pa.Array) and pa.types.is_nested(c.type) for c in features):  # vectors
+            numbered = {str(at): column for at, column in enumerate(features)}
+            return cls._of_numbers(as_row_batch(list(numbered), roles | numbered))
+        weight = _arrow.to_numpy(roles["weight"]) if "weight" in roles else None
+        return cls(features, roles.get("target"), weight)
+
+
+class Reader(NamedTuple):
+    """Reads the features that a model is asked about."""
+
+    model: str
+    categories: Categories
+    names: Sequence[Any]
+
+    def read(self, features: Features) -> AnyArray:
+        width = features.shape[1] if isinstance(features, np.ndarray) else len(features)
+        if width != len(self.categories):
+            raise ValueError(
+                f"X has {width} features, but {self.model} is expecting {len(self.categories)} features as input."
+            )
+        return as_matrix(features, self.categories, self.names)
+
+
+def dense(X: Any) -> AnyArray:
+    matrix = Matrix(X)
+    if not matrix.is_sparse:
+        return matrix.data
+    n_bytes = matrix.n_rows * matrix.n_columns * matrix.data.dtype.itemsize
+    require_memory(2 * n_bytes, "Sparse rows, which trees make dense,", "Use fewer features.")
+    return sparse.csr_array(matrix.data).toarray()
+
+
+def require_no_infinity(X: AnyArray, names: Sequence[Any]) -> None:
+    if first_non_finite(X) >= 0 and (is_infinite := np.isinf(X)).any():
+        row, column = divmod(int(is_infinite.argmax()), X.shape[1])
+        raise ValueError(f"X holds infinity in row {row}, column {names[column]!r}")
+
+
+def split_categories(features: Features) -> tuple[AnyArray, dict[int, tuple[Codes, Labels]]]:
+    """Return the matrix with zeros for categories, and the codes and labels of each of those."""
+    if isinstance(features, np.ndarray):
+        return features, {}
+    found = {at: encode(column) for at, column in enumerate(features) if _holds_categories(column)}
+    nothing = np.zeros(len(features[0]), np.float32)
+    return from_columns([nothing if at in found else _numbers(c, at) for at, c in enumerate(features)]), found
+
+
+def fill_categories(X: AnyArray, found: dict[int, tuple[Codes, Labels]], categories: Categories) -> None:
+    for at, (codes, labels) in found.items():
+        X[:, at] = _ranks(codes, labels, categories[at] or Labels.range(0))
+
+
+def as_matrix(features: Features, categories: Categories, names: Sequence[Any]) -> AnyArray:
+    """Encode features as they were in `fit`. A category that it did not see becomes a gap."""
+    if isinstance(features, np.ndarray):
+        if not any(labels is not None for labels in categories):
+            return features
+        features = [pa.array(column, from_pandas=True) for column in features.T]
+    columns = []
+    for column, known, name in zip(features, categories, names, strict=True):
+        if known is None:
+            columns.append(_numbers(column, name))
+            continue
+        codes, labels = encode(column)
+        if known.label_type is str and len(labels) and labels.label_type is not str:
+            if labels.label_type is not int:
+                raise TypeError(f"the column {name!r} held text in fit, but now holds {labels.objects[0]!r}")
+            labels = Labels(labels.values.cast(_arrow.TEXT))  # a file whose codes are all digits
+        columns.append(_ranks(codes, labels, known))
+    return from_columns(columns)
+
+
+def _ranks(codes: Codes, labels: Labels, known: Labels) -> AnyArray:
+    ranks = np.append(known.find(labels.values), -1).astype(np.float32 if len(known) < 2**24 else float)
+    ranks[ranks < 0] = np.nan
+    return ranks.take(codes)
+
+
+def _holds_categories(column: Column) -> bool:
+    if not isinstance(column, pa.Array):
+        return any(isinstance(cell, str | bytes) for cell in column)
+    kind = column.type
+    return pa.types.is_dictionary(kind) or _arrow.is_text(kind) or _arrow.is_binary(kind)
+
+
+def _numbers(column: Column, name: Any) -> AnyArray:
+    if not isinstance(column, pa.Array) and not _holds_categories(column):
+        try:
+            return np.array(column.tolist(), float)
+        except TypeError:
+            column = as_arrow(column, f"the column {name!r}")
+    if isinstance(column, pa.Array):
+        column = _arrow.decoded(column)
+        if pa.types.is_date(column.type) or pa.types.is_timestamp(column.type):
+            return _arrow.to_numpy(column.cast(pa.timestamp("us"), safe=False).cast(pa.int64())) / 1e6
+        if column.type in (pa.float32(), pa.float64()):
+            return _arrow.to_numpy(column)
+        if _arrow.is_number(column.type) or column.type == pa.bool_() or column.null_count == len(column):
+            return _arrow.to_numpy(column.cast(pa.float64(), safe=False))
+    raise TypeError(f"the column {name!r} must hold numbers, but holds {column[:1].tolist()[0]!r:.60}")
