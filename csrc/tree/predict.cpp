@@ -31,11 +31,19 @@ bool is_complete(const DenseView<T>& rows, int64_t begin, int64_t end) {
 Predictor::Predictor(TreesView trees, span<const int64_t> starts, int64_t n_features)
     : n_features(n_features), n_values(trees.n_values), nodes_(trees.links.size()),
       subsets_{{0, 0, 0, 0}, {0, 0, 0, uint64_t{1} << 63}} {
-  require(n_features >= 1 && n_features < 1 << 30 && starts.size() >= 2, "the forest is not valid");
+  require(n_features >= 1 && n_features < 1 << 24 && starts.size() >= 2, "the forest is not valid");
   trees.check(n_features);
   for (const int64_t root : starts.first(starts.size() - 1)) {
     require(root >= 0 && root < std::ssize(nodes_), "the forest is not valid");
     roots_.push_back(root);
+  }
+  for (size_t tree = 0; tree < roots_.size(); ++tree) {
+    double n_steps = 0;
+    for (int64_t node = roots_[tree]; node < std::min(starts[tree + 1], std::ssize(nodes_)); ++node) {
+      n_steps += trees.links[node].feature >= 0 ? trees.numbers_of(node)[kRows] : 0;
+    }
+    const double mean = n_steps / trees.numbers_of(roots_[tree])[kRows];
+    usual_depths_.push_back(mean > 1 && mean < 64 ? std::ceil(mean) : kStepsBetweenChecks);
   }
   append(subsets_, trees.subsets);
   values_.reserve((nodes_.size() + roots_.size()) / 2 * n_values);
@@ -44,11 +52,10 @@ Predictor::Predictor(TreesView trees, span<const int64_t> starts, int64_t n_feat
     const double* numbers = trees.numbers_of(at);
     const bool has_subset = link.subset >= 0;
     if (link.feature < 0) {
-      nodes_[at] = {boxed(values_.size() / n_values), 0, 0, 0, uint32_t(at)};
+      nodes_[at] = {boxed(values_.size() / n_values), uint32_t(at), 0, 0, 0};
       append(values_, span(numbers + kValues, n_values));
     } else {
-      nodes_[at] = {has_subset ? boxed(link.subset + 2u) : numbers[kThreshold], has_subset,
-                    link.gaps_go_right && !has_subset, uint32_t(link.feature), uint32_t(link.left)};
+      nodes_[at] = {has_subset ? boxed(link.subset + 2u) : numbers[kThreshold], uint32_t(link.left), uint32_t(link.feature), has_subset, link.gaps_go_right && !has_subset};
     }
   }
 }
@@ -57,32 +64,48 @@ inline const double* Predictor::values_of(uint32_t leaf) const {
   return &values_[uint32_t(std::bit_cast<uint64_t>(nodes_[leaf].threshold)) * n_values];
 }
 
-[[gnu::always_inline]] inline uint32_t Predictor::step(const Node& node, double value, int bin) const {
+[[gnu::always_inline]] inline uint32_t Predictor::step(const Node& node, double value, const Subset* subsets, uint32_t bin) {
   const uint32_t subset = std::bit_cast<uint64_t>(node.threshold) * node.has_subset + node.gaps_go_right;
-  return node.left + (value > node.threshold) + has_bit(subsets_[subset].data(), bin);
+  return node.left + (value > node.threshold) + (subsets[subset][bin >> 6] >> (bin & 63) & 1);
 }
 
 template <class T>
-void Predictor::descend(uint32_t root, const DenseView<T>& rows, const uint8_t* bins, uint32_t* leaves) const {
-  uint16_t active[kBlockRows];
-  uint32_t reached[kBlockRows];
-  for (int64_t row = 0; row < rows.n_rows; ++row) active[row] = row, reached[row] = root;
+void Predictor::descend(int64_t tree, const DenseView<T>& rows, const uint8_t* bins, uint32_t* leaves) const {
+  uint16_t active[kBlockRows + kLanes];
+  uint32_t reached[kBlockRows + kLanes];
+  for (int64_t row = 0; row < rows.n_rows; ++row) active[row] = row, reached[row] = roots_[tree];
   const Node* const nodes = nodes_.data();
-  const auto advance = [&](int64_t n, auto next_of) {
-    for (int round = 0; round < kStepsBetweenChecks; ++round) {
-      for (int64_t at = 0; at < n; ++at) {
-        uint32_t next = next_of(nodes[reached[at]], int64_t{active[at]});
-        asm("" : "+r"(next));  // keeps GCC from emulating gathers
-        reached[at] = next;
+  // A few rows at a time keep their nodes in registers.
+  const auto advance = [&](int64_t n, int n_steps, auto next_of) {
+    std::fill_n(active + n, kLanes, active[0]);
+    std::fill_n(reached + n, kLanes, reached[0]);
+    for (int64_t first = 0; first < n; first += kLanes) {
+      uint64_t at[kLanes];
+      const T* values[kLanes];
+      const uint8_t* own_bins[kLanes];
+#pragma GCC unroll 8
+      for (int lane = 0; lane < kLanes; ++lane) {
+        at[lane] = reached[first + lane];
+        values[lane] = rows[active[first + lane]].values;
+        own_bins[lane] = bins ? bins + active[first + lane] * rows.n_columns : nullptr;
       }
+      for (int n_left = n_steps; n_left > 0; --n_left) {
+#pragma GCC unroll 8
+        for (int lane = 0; lane < kLanes; ++lane) {
+          at[lane] = next_of(nodes[at[lane]], values[lane], own_bins[lane]);
+          asm("" : "+r"(at[lane]));  // keeps GCC from emulating gathers
+        }
+      }
+#pragma GCC unroll 8
+      for (int lane = 0; lane < kLanes; ++lane) reached[first + lane] = at[lane];
     }
   };
-  for (int64_t n = rows.n_rows; n > 0;) {
+  for (int64_t n = rows.n_rows, n_steps = usual_depths_[tree]; n > 0; n_steps = kStepsBetweenChecks) {
     if (bins == nullptr) {
-      advance(n, [rows](const Node& node, int64_t row) { return node.left + (rows[row].values[node.feature] > node.threshold); });
+      advance(n, n_steps, [](const Node& node, const T* row, const uint8_t*) { return node.left + (row[node.feature] > node.threshold); });
     } else {
-      advance(n, [&, rows](const Node& node, int64_t row) {
-        return step(node, rows[row].values[node.feature], bins[row * rows.n_columns + node.feature]);
+      advance(n, n_steps, [subsets = subsets_.data()](const Node& node, const T* row, const uint8_t* bin) {
+        return step(node, row[node.feature], subsets, bin[node.feature]);
       });
     }
     int64_t n_left = 0;
@@ -121,7 +144,7 @@ void Predictor::for_each_block(const Features& rows, int64_t first_tree, int64_t
           if (tree % 16 == 15) monitor.checkpoint();
           for (int64_t row = first; row < stop; row += kBlockRows) {
             const int64_t n = std::min(kBlockRows, stop - row);
-            descend(roots_[tree], decltype(x){x[row].values, n, x.n_columns, x.row_stride},
+            descend(tree, decltype(x){x[row].values, n, x.n_columns, x.row_stride},
                     is_plain ? nullptr : &bins[(row - first) * x.n_columns], leaves);
             visit(tree, row, span<const uint32_t>(leaves, n));
           }
@@ -173,7 +196,7 @@ void Predictor::predict_one(const T* row, double* prediction) const {
     for (uint32_t moved = 1; std::exchange(moved, 0) != 0;) {
       for (uint32_t& node : span(reached, n)) {
         const double value = row[nodes_[node].feature];
-        const uint32_t next = step(nodes_[node], value, subsets_.size() > 2 ? bin_of_category(value) : kMissingBin * (value != value));
+        const uint32_t next = step(nodes_[node], value, subsets_.data(), subsets_.size() > 2 ? bin_of_category(value) : kMissingBin * (value != value));
         moved |= std::exchange(node, next) ^ next;
       }
     }

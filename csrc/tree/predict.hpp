@@ -29,15 +29,15 @@ class Predictor {
   // The first two subsets are empty and just the gaps. A leaf leads to itself.
   struct Node {
     double threshold;  // or a NaN whose low bits number the node's subset, or the leaf's values
-    uint32_t has_subset : 1, gaps_go_right : 1, feature : 30;
     uint32_t left;
+    uint32_t feature : 24, has_subset : 1, gaps_go_right : 1;
   };
 
   const double* values_of(uint32_t leaf) const;
-  uint32_t step(const Node& node, double value, int bin) const;
+  static uint32_t step(const Node& node, double value, const Subset* subsets, uint32_t bin);
   // `bins` may be null if there are neither gaps nor subsets.
   template <class T>
-  void descend(uint32_t root, const DenseView<T>& rows, const uint8_t* bins, uint32_t* leaves) const;
+  void descend(int64_t tree, const DenseView<T>& rows, const uint8_t* bins, uint32_t* leaves) const;
   template <class Visit>
   void for_each_block(const Features& rows, int64_t first_tree, int64_t end_tree, Monitor& monitor, Visit visit) const;
 
@@ -45,6 +45,7 @@ class Predictor {
   Vector<Subset> subsets_;
   Vector<double> values_;
   Vector<uint32_t> roots_;
+  Vector<uint8_t> usual_depths_;  // of the training rows: how far to go before the first check
 };
 
 }  // namespace pyminer::tree
