@@ -8,6 +8,7 @@ from scipy import sparse
 
 from pyminer._config import require_memory
 from pyminer._native import matrix as native
+from pyminer._sparse import checked_csr
 from pyminer._types import AnyArray
 
 _WAYS_OUT = "Pass a C-ordered array or a CSR matrix of floats, or raise memory_limit."
@@ -95,8 +96,6 @@ def _as_array(data: Any) -> AnyArray:
 
 
 def _as_csr(matrix: Any) -> Any:
-    from pyminer.data.base import checked_csr
-
     matrix = checked_csr(matrix)
     index = np.promote_types(matrix.indices.dtype, matrix.indptr.dtype)
     matrix.data = np.require(matrix.data, _float_type(matrix.dtype), ("C", "A"))

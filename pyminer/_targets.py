@@ -5,21 +5,28 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from sklearn.utils import column_or_1d
 
 from pyminer._checks import check_float
 from pyminer._labels import Labels, as_column, encode
 from pyminer._types import AnyArray, Codes, Floats
 
 
-def encode_classes(y: Any, n_rows: int | None = None) -> tuple[Codes, AnyArray]:
-    """Return each row's class as a number, and the sorted classes, of y's own dtype."""
+def one_column(y: Any) -> Any:
+    """Refuse a missing target, and flatten a matrix of one column, as scikit-learn does."""
     if y is None:
         raise ValueError("the model requires y to be passed, but the target y is None")
     if not hasattr(y, "__iter__") and hasattr(y, "__array__"):
         y = np.asarray(y)
     if getattr(y, "ndim", 1) != 1 or (isinstance(y, list) and y and isinstance(y[0], list)):
-        y = column_or_1d(y, warn=True)
+        from sklearn.utils import column_or_1d  # here, since workers import this module
+
+        return column_or_1d(y, warn=True)
+    return y
+
+
+def encode_classes(y: Any, n_rows: int | None = None) -> tuple[Codes, AnyArray]:
+    """Return each row's class as a number, and the sorted classes, of y's own dtype."""
+    y = one_column(y)
     dtype = getattr(y, "dtype", None)
     dtype = dtype if isinstance(dtype, np.dtype) and dtype.kind in "fiubU" else None
     if dtype and dtype.kind in "fb":  # whole numbers are quicker to encode

@@ -24,17 +24,15 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import pyminer
 from pyminer._lazy import FAMILIES
 from pyminer._model import Model
-from tests.support import ROOT
 
-PRESENT = [family for family in FAMILIES if (ROOT / "pyminer" / family / "__init__.py").exists()]
 PUBLIC = [
     getattr(package, name)
-    for package in (getattr(pyminer, family) for family in PRESENT)
+    for package in (getattr(pyminer, family) for family in FAMILIES)
     for name in package.__all__
 ]
 MODELS = [found for found in PUBLIC if isinstance(found, type) and issubclass(found, Model)]
 CASES = [
-    case for family in PRESENT for case in import_module(f"tests.{family}.contract_cases").CASES
+    case for family in FAMILIES for case in import_module(f"tests.{family}.contract_cases").CASES
 ]
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 _fitted = {}

@@ -34,14 +34,18 @@ class Task(NamedTuple):
     def score(self, predicted):
         if self.kind == "Regressor":
             return r2_score(self.truth, predicted)
-        return np.mean((predicted > 0.5 if predicted.dtype.kind == "f" else predicted) == self.truth)
+        return np.mean(
+            (predicted > 0.5 if predicted.dtype.kind == "f" else predicted) == self.truth
+        )
 
     def as_numbers(self):
         """With categories as their codes, for scikit-learn."""
         if isinstance(self.X, np.ndarray):
             return self
         X, test = (
-            np.column_stack([c.cat.codes if c.dtype == "category" else c for _, c in part.items()]).astype(float)
+            np.column_stack(
+                [c.cat.codes if c.dtype == "category" else c for _, c in part.items()]
+            ).astype(float)
             for part in (self.X, self.test)
         )
         return self._replace(X=X, test=test)
@@ -58,8 +62,12 @@ def task(name):
         return Task(X[:16_000], y[:16_000], X[16_000:], y[16_000:])
     X, y, test, truth = housing() if name == "California" else (*adult("data"), *adult("test"))
     # The peers take text only as categories.
-    kinds = {key: pd.CategoricalDtype(X[key].dropna().unique()) for key in X if X[key].dtype == "str"}
-    return Task(X.astype(kinds), y if name == "California" else y.astype(int), test.astype(kinds), truth)
+    kinds = {
+        key: pd.CategoricalDtype(X[key].dropna().unique()) for key in X if X[key].dtype == "str"
+    }
+    return Task(
+        X.astype(kinds), y if name == "California" else y.astype(int), test.astype(kinds), truth
+    )
 
 
 def contenders(data, n_trees, depth):
@@ -88,11 +96,23 @@ def contenders(data, n_trees, depth):
             "subsample": 0.632 if is_forest else 1,
             "colsample_bynode": share,
         }
-        return xgboost.train(settings, xgboost.QuantileDMatrix(data.X, data.y, enable_categorical=True), 1).inplace_predict
+        return xgboost.train(
+            settings, xgboost.QuantileDMatrix(data.X, data.y, enable_categorical=True), 1
+        ).inplace_predict
 
     def by_lightgbm():
-        settings = {"max_depth": depth, "num_leaves": min(2**depth, 4096), "min_data_in_leaf": 1, "verbose": -1}
-        bagging = {"boosting": "rf", "bagging_freq": 1, "bagging_fraction": 0.632, "feature_fraction_bynode": share}
+        settings = {
+            "max_depth": depth,
+            "num_leaves": min(2**depth, 4096),
+            "min_data_in_leaf": 1,
+            "verbose": -1,
+        }
+        bagging = {
+            "boosting": "rf",
+            "bagging_freq": 1,
+            "bagging_fraction": 0.632,
+            "feature_fraction_bynode": share,
+        }
         settings |= bagging if is_forest else {"learning_rate": 1}
         return lightgbm.train(settings, lightgbm.Dataset(data.X, data.y), n_trees).predict
 
@@ -119,11 +139,14 @@ def as_good(data, ours, peers):
     assert score >= min(scores.values()) - 0.003
     is_short = score < next(iter(scores.values())) - 0.003
     others = ", ".join(f"{name} {theirs:.3f}" for name, theirs in scores.items())
-    return f"{'R²' if data.kind == 'Regressor' else 'accuracy'} {score:.3f}{', too low' * int(is_short)}; {others}"
+    measure = "R²" if data.kind == "Regressor" else "accuracy"
+    return f"{measure} {score:.3f}{', too low' * int(is_short)}; {others}"
 
 
 def by_predictions(data):
-    return lambda ours, peers: as_good(data, ours(data.test), {name: predict(data.test) for name, predict in peers.items()})
+    return lambda ours, peers: as_good(
+        data, ours(data.test), {name: predict(data.test) for name, predict in peers.items()}
+    )
 
 
 def shape(n_trees, depth):
@@ -132,23 +155,45 @@ def shape(n_trees, depth):
 
 @pytest.mark.parametrize(
     ("name", "n_trees", "depth"),
-    [("200k × 30", 1, 10), ("200k × 30", 20, 10), ("Adult", 1, 8), ("Adult", 100, 16), ("California", 1, 8), ("California", 50, 12)],
+    [
+        ("200k × 30", 1, 10),
+        ("200k × 30", 20, 10),
+        ("Adult", 1, 8),
+        ("Adult", 100, 16),
+        ("California", 1, 8),
+        ("California", 50, 12),
+    ],
 )
 def test_fit(race, name, n_trees, depth):
     data = task(name)
-    race(f"fit {shape(n_trees, depth)}, {name}", *contenders(data, n_trees, depth), by_predictions(data), 3)
+    race(
+        f"fit {shape(n_trees, depth)}, {name}",
+        *contenders(data, n_trees, depth),
+        by_predictions(data),
+        3,
+    )
 
 
-@pytest.mark.parametrize(("name", "n_trees"), [("200k × 30", 4), ("Adult", 100), ("California", 100), ("letters", 100)])
+@pytest.mark.parametrize(
+    ("name", "n_trees"), [("200k × 30", 4), ("Adult", 100), ("California", 100), ("letters", 100)]
+)
 def test_full_forest(race, name, n_trees):
     data = task(name).as_numbers()
-    ours, theirs = (getattr(module, f"RandomForest{data.kind}") for module in (tree, sklearn.ensemble))
-    peers = {"scikit-learn": lambda: theirs(n_trees, n_jobs=-1, random_state=0).fit(data.X, data.y).predict}
+    ours, theirs = (
+        getattr(module, f"RandomForest{data.kind}") for module in (tree, sklearn.ensemble)
+    )
+    peers = {
+        "scikit-learn": lambda: (
+            theirs(n_trees, n_jobs=-1, random_state=0).fit(data.X, data.y).predict
+        )
+    }
     job = f"fit {n_trees} full trees, {name}"
     race(job, lambda: ours(n_trees).fit(data.X, data.y).predict, peers, by_predictions(data), 5)
 
 
-@pytest.mark.parametrize(("name", "n_trees", "depth"), [("200k × 30", 1, 10), ("200k × 30", 20, 10), ("Adult", 100, 16)])
+@pytest.mark.parametrize(
+    ("name", "n_trees", "depth"), [("200k × 30", 1, 10), ("200k × 30", 20, 10), ("Adult", 100, 16)]
+)
 def test_predict(race, name, n_trees, depth):
     data = task(name)
     fit, fits = contenders(data, n_trees, depth)
@@ -166,14 +211,22 @@ def test_predict(race, name, n_trees, depth):
 def test_one_row(race, kind, n_rows):
     data = task("letters")
     modules = tree, sklearn.tree if kind == "DecisionTree" else sklearn.ensemble
-    ours, theirs = (getattr(module, f"{kind}Classifier")().fit(data.X, data.y) for module in modules)
+    ours, theirs = (
+        getattr(module, f"{kind}Classifier")().fit(data.X, data.y) for module in modules
+    )
     rows = [row[None] for row in data.test[:n_rows]]
 
     def check(found, peers):
         assert np.concatenate(found).tolist() == ours.predict(data.test[:n_rows]).tolist()
 
     peers = {"scikit-learn": lambda: list(map(theirs.predict, rows))}
-    race(f"predict {n_rows:,} rows one by one, `{kind}Classifier`", lambda: list(map(ours.predict, rows)), peers, check, 20)
+    race(
+        f"predict {n_rows:,} rows one by one, `{kind}Classifier`",
+        lambda: list(map(ours.predict, rows)),
+        peers,
+        check,
+        20,
+    )
 
 
 def test_spark(race, spark):
@@ -183,7 +236,9 @@ def test_spark(race, spark):
 
     data = task("200k × 30")
     frame, test = (
-        spark.createDataFrame(pa.table(pd.DataFrame(X).add_prefix("f").assign(label=y))).repartition(2).cache()
+        spark.createDataFrame(pa.table(pd.DataFrame(X).add_prefix("f").assign(label=y)))
+        .repartition(2)
+        .cache()
         for X, y in (data[:2], data[2:])
     )
     frame.count()
@@ -191,10 +246,18 @@ def test_spark(race, spark):
 
     def check(ours, peers):
         score = data.score(ours.predict(data.test))
-        theirs = peers["MLlib"].transform(vectors(test)).where("label = prediction").count() / len(data.truth)
+        theirs = peers["MLlib"].transform(vectors(test)).where("label = prediction").count() / len(
+            data.truth
+        )
         assert score >= theirs - 0.003
         return f"accuracy {score:.3f}; MLlib {theirs:.3f}"
 
     peers = {"MLlib": lambda: RandomForestClassifier(numTrees=20, maxDepth=10).fit(vectors(frame))}
     model = tree.RandomForestClassifier(20, max_depth=10)
-    race("fit 20 trees of depth 10, 200k × 30, on Spark", lambda: model.fit(frame, "label"), peers, check, 5)
+    race(
+        "fit 20 trees of depth 10, 200k × 30, on Spark",
+        lambda: model.fit(frame, "label"),
+        peers,
+        check,
+        5,
+    )

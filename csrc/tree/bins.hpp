@@ -41,7 +41,8 @@ Vector<double> choose_bins(const Features& sample, span<const double> distinct, 
 Vector<uint8_t> to_bins(const Features& rows, Bins bins, Monitor& monitor);
 
 inline Shape shape_of(const Features& rows) {
-  return std::visit([](const auto& x) { return Shape{x.n_rows, x.n_columns, x.n_entries()}; }, rows);
+  return std::visit([](const auto& x) { return Shape{x.n_rows, x.n_columns, x.n_entries()}; },
+                    rows);
 }
 
 // A number that sorts as the value does.

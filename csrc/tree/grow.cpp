@@ -34,8 +34,12 @@ template <bool kPair>
 class Grower {
  public:
   explicit Grower(Training& training)
-      : training_(training), problem_(training.problem), layout_(problem_), splitter_(problem_, training.bins),
-        n_features_(training.bins.n_features()), counts_all_(2 * problem_.max_features >= n_features_) {}
+      : training_(training),
+        problem_(training.problem),
+        layout_(problem_),
+        splitter_(problem_, training.bins),
+        n_features_(training.bins.n_features()),
+        counts_all_(2 * problem_.max_features >= n_features_) {}
 
   void draw(const Start& start, Vector<Sample>& samples) const {
     draw(Bag(problem_, start.tree), start, samples);
@@ -54,8 +58,8 @@ class Grower {
     samples.resize(n);
   }
 
-  // Grows `tree` from the task, whose node is its root. Leaves of up to `deferred_rows` rows are left
-  // for other threads, and returned.
+  // Grows `tree` from the task, whose node is its root. Leaves of up to `deferred_rows` rows are
+  // left for other threads, and returned.
   std::vector<Task> grow(Task root, double& root_weight, size_t deferred_rows = 0) {
     const int64_t width = layout_.size();
     tree.links.clear();
@@ -96,13 +100,17 @@ class Grower {
     if ((n_unpaid_rows_ += (task.samples.size() + 16) * problem_.max_features) < 1 << 18) return;
     n_unpaid_rows_ = 0;
     const double node_bytes = sizeof(Link) + 8 * (kValues + problem_.n_values());
-    training_.monitor.require_memory(2 * node_bytes * (training_.n_nodes += std::exchange(n_unpaid_nodes_, 0)), "The trees", kWaysOut);
+    training_.monitor.require_memory(
+        2 * node_bytes * (training_.n_nodes += std::exchange(n_unpaid_nodes_, 0)), "The trees",
+        kWaysOut);
     training_.monitor.checkpoint();
   }
 
   bool is_open(const Task& task) const {
     if (!may_split(problem_, totals_.data(), task.samples.size(), task.depth)) return false;
-    const auto target_of = [&](const Sample& sample) { return training_.targets.values[sample.row]; };
+    const auto target_of = [&](const Sample& sample) {
+      return training_.targets.values[sample.row];
+    };
     return problem_.n_classes > 0 || std::ranges::any_of(task.samples, [&](const Sample& sample) {
              return target_of(sample) != target_of(task.samples[0]);
            });
@@ -131,10 +139,13 @@ class Grower {
     // Every other feature gets its chance, and at last the values that share a bin.
     const auto all = order_.first(n_features_, n_features_, task.seed);
     if (!is_small && candidates.size() < all.size()) offer_histograms(task, all, true);
-    for (size_t at = candidates.size(); is_small && at < all.size() && !is_found(); ++at) offer_few(task, all[at]);
+    for (size_t at = candidates.size(); is_small && at < all.size() && !is_found(); ++at)
+      offer_few(task, all[at]);
     for (size_t at = 0; at < all.size() && !is_found(); ++at) {
       const Scale scale = training_.bins.scale(all[at]);
-      if (scale == Scale::kCoarse ? !is_small : scale == Scale::kCategories && training_.bins.n_bins(all[at]) > kRareBin) {
+      if (scale == Scale::kCoarse
+              ? !is_small
+              : scale == Scale::kCategories && training_.bins.n_bins(all[at]) > kRareBin) {
         offer_values(task, all[at]);
       }
     }
@@ -148,10 +159,12 @@ class Grower {
 
   void offer_values(const Task& task, int32_t feature) {
     valued_.resize(task.samples.size());
-    std::visit([&](const auto x) {
-      Valued* to = valued_.data();
-      for (const Sample& sample : task.samples) *to++ = {x[sample.row].values[feature], sample};
-    }, training_.rows);
+    std::visit(
+        [&](const auto x) {
+          Valued* to = valued_.data();
+          for (const Sample& sample : task.samples) *to++ = {x[sample.row].values[feature], sample};
+        },
+        training_.rows);
     splitter_.offer_values(feature, valued_);
   }
 
@@ -162,8 +175,10 @@ class Grower {
     }
     zoomed_.clear();
     for (size_t slot = 0; slot < features.size(); ++slot) {
-      const double* histogram = &pool_[task.histograms][(of_all ? features[slot] : slot) * kBins * layout_.size()];
-      if (splitter_.offer_histogram(features[slot], histogram) && task.samples.size() <= kZoomRows) {
+      const double* histogram =
+          &pool_[task.histograms][(of_all ? features[slot] : slot) * kBins * layout_.size()];
+      if (splitter_.offer_histogram(features[slot], histogram) &&
+          task.samples.size() <= kZoomRows) {
         zoomed_.push_back(features[slot]);
       }
     }
@@ -190,10 +205,14 @@ class Grower {
     free_histograms_.pop_back();
     const size_t size = (features.empty() ? n_features_ : features.size()) * kBins * layout_.size();
     if (pool_[index].size() < size) {
-      training_.monitor.require_memory(8.0 * size * pool_.size() * training_.monitor.n_threads(), "The histograms", "Set max_features, or use fewer classes or features.");
+      training_.monitor.require_memory(8.0 * size * pool_.size() * training_.monitor.n_threads(),
+                                       "The histograms",
+                                       "Set max_features, or use fewer classes or features.");
       pool_[index].resize(size);
     }
-    for_each_part(features, [to = pool_[index].data()](int64_t first, int64_t end) { std::fill(to + first, to + end, 0.0); });
+    for_each_part(features, [to = pool_[index].data()](int64_t first, int64_t end) {
+      std::fill(to + first, to + end, 0.0);
+    });
     return index;
   }
 
@@ -201,9 +220,11 @@ class Grower {
     const int64_t grain = (1 << 17) / (features.empty() ? n_features_ : features.size()) + 1;
     const bool is_shared = shares_threads_ && std::ssize(samples) > grain;
     parts_.clear();
-    for (int worker = 0; worker < (is_shared ? training_.monitor.n_threads() : 1); ++worker) parts_.push_back(cleared_histograms(features));
+    for (int worker = 0; worker < (is_shared ? training_.monitor.n_threads() : 1); ++worker)
+      parts_.push_back(cleared_histograms(features));
     const auto add = [&](int64_t begin, int64_t end, int worker) {
-      add_to_histograms(layout_, samples.subspan(begin, end - begin), training_.binned.data(), n_features_, features, pool_[parts_[worker]].data());
+      add_to_histograms(layout_, samples.subspan(begin, end - begin), training_.binned.data(),
+                        n_features_, features, pool_[parts_[worker]].data());
     };
     if (is_shared) {
       parallel_for(training_.monitor, samples.size(), grain, add);
@@ -221,7 +242,8 @@ class Grower {
   }
 
   void accumulate(int into, int from, double sign, span<const int32_t> features) {
-    for_each_part(features, [sign, to = pool_[into].data(), added = pool_[from].data()](int64_t first, int64_t end) {
+    for_each_part(features, [sign, to = pool_[into].data(), added = pool_[from].data()](
+                                int64_t first, int64_t end) {
       for (int64_t at = first; at < end; ++at) to[at] += sign * added[at];
     });
   }
@@ -245,30 +267,38 @@ class Grower {
     const uint8_t* column = &training_.binned[split.feature];
     const int64_t stride = n_features_;
     if (split.has_subset) {
-      return partition(samples, [=, subset = split.subset](int64_t row) { return has_bit(subset.data(), column[row * stride]); });
+      return partition(samples, [=, subset = split.subset](int64_t row) {
+        return has_bit(subset.data(), column[row * stride]);
+      });
     }
     if (split.last_left_bin >= 0) {
       // Adding one wraps the bin of gaps around to the lowest.
       const uint8_t shift = !split.gaps_go_right, last = split.last_left_bin + shift;
-      return partition(samples, [=](int64_t row) { return uint8_t(column[row * stride] + shift) > last; });
+      return partition(samples,
+                       [=](int64_t row) { return uint8_t(column[row * stride] + shift) > last; });
     }
-    return std::visit([&](const auto x) {
-      return partition(samples, [x, feature = split.feature, threshold = split.threshold, gaps = split.gaps_go_right](int64_t row) {
-        const double value = x[row].values[feature];
-        return (value > threshold) | ((value != value) & gaps);
-      });
-    }, training_.rows);
+    return std::visit(
+        [&](const auto x) {
+          return partition(samples, [x, feature = split.feature, threshold = split.threshold,
+                                     gaps = split.gaps_go_right](int64_t row) {
+            const double value = x[row].values[feature];
+            return (value > threshold) | ((value != value) & gaps);
+          });
+        },
+        training_.rows);
   }
 
   void split(Task& task) {
     const Split& best = splitter_.best;
     const size_t n_left = partition(task.samples, best);
     const int32_t left = best.apply(tree, task.node);
-    Task children[2] = {{task.samples.first(n_left), left, task.depth + 1, child_seed(task.seed, 0)},
-                        {task.samples.subspan(n_left), left + 1, task.depth + 1, child_seed(task.seed, 1)}};
+    Task children[2] = {
+        {task.samples.first(n_left), left, task.depth + 1, child_seed(task.seed, 0)},
+        {task.samples.subspan(n_left), left + 1, task.depth + 1, child_seed(task.seed, 1)}};
     require(n_left > 0 && n_left < task.samples.size(), "the rows changed while a tree was grown");
     const int larger = children[1].samples.size() > n_left;
-    if (counts_all_ && task.histograms >= 0 && task.depth + 1 < problem_.max_depth && children[larger].samples.size() > 4 * kSmallRows) {
+    if (counts_all_ && task.histograms >= 0 && task.depth + 1 < problem_.max_depth &&
+        children[larger].samples.size() > 4 * kSmallRows) {
       children[!larger].histograms = count(children[!larger].samples, {});
       children[larger].histograms = std::exchange(task.histograms, -1);
       accumulate(children[larger].histograms, children[!larger].histograms, -1, {});
@@ -276,7 +306,8 @@ class Grower {
     // The smaller child comes next, so that few tasks and histograms wait.
     for (const int side : {larger, 1 - larger}) {
       tasks_.push_back(children[side]);
-      for (int64_t stat = 0; stat < layout_.size(); ++stat) stats_.push_back(side ? totals_[stat] - best.left[stat] : best.left[stat]);
+      for (int64_t stat = 0; stat < layout_.size(); ++stat)
+        stats_.push_back(side ? totals_[stat] - best.left[stat] : best.left[stat]);
     }
   }
 
@@ -309,18 +340,22 @@ Forest grow_all(Training& training, span<const Start> starts, Pruning pruning) {
   const auto grow_one = [&](int64_t at, int64_t, int worker) {
     Grower<kPair>& grower = growers[worker];
     grower.draw(starts[at], samples[worker]);
-    const size_t n = samples[worker].size(), deferred_rows = shares_trees && n > 2048 ? n / (4 * monitor.n_threads()) : 0;
+    const size_t n = samples[worker].size(),
+                 deferred_rows = shares_trees && n > 2048 ? n / (4 * monitor.n_threads()) : 0;
     double root_weight = starts[at].root_weight;
-    auto tasks = grower.grow({samples[worker], 0, starts[at].depth, starts[at].seed}, root_weight, deferred_rows);
+    auto tasks = grower.grow({samples[worker], 0, starts[at].depth, starts[at].seed}, root_weight,
+                             deferred_rows);
     if (!tasks.empty()) {
       Trees top = grower.tree;
       std::vector<Trees> subtrees(tasks.size());
-      std::ranges::sort(tasks, std::greater{}, [](const Task& task) { return task.samples.size(); });
+      std::ranges::sort(tasks, std::greater{},
+                        [](const Task& task) { return task.samples.size(); });
       parallel_for(monitor, tasks.size(), 1, [&](int64_t task, int64_t, int helper) {
         growers[helper].grow(tasks[task], root_weight);
         subtrees[task] = std::move(growers[helper].tree);
       });
-      for (size_t task = 0; task < tasks.size(); ++task) top.graft(tasks[task].node, subtrees[task].view(), 0);
+      for (size_t task = 0; task < tasks.size(); ++task)
+        top.graft(tasks[task].node, subtrees[task].view(), 0);
       grower.tree = std::move(top);
     }
     forest.add(at, grower.tree.view(), 0);
@@ -341,11 +376,15 @@ Forest grow(const Features& rows, Targets targets, Bins bins, const Problem& pro
             span<const Start> starts, Pruning pruning, Monitor& monitor) {
   const Shape shape = shape_of(rows);
   targets.check(problem, shape.n_rows);
-  for (const Start& start : starts) require(0 <= start.begin && start.begin < start.end && start.end <= shape.n_rows, "a tree has no rows");
-  monitor.require_memory(shape.n_entries + 32.0 * shape.n_rows * std::min<int64_t>(starts.size(), monitor.n_threads()),
-                         "Growing trees in memory", "Pass the rows as a file, or lower n_jobs.");
+  for (const Start& start : starts)
+    require(0 <= start.begin && start.begin < start.end && start.end <= shape.n_rows,
+            "a tree has no rows");
+  monitor.require_memory(
+      shape.n_entries + 32.0 * shape.n_rows * std::min<int64_t>(starts.size(), monitor.n_threads()),
+      "Growing trees in memory", "Pass the rows as a file, or lower n_jobs.");
   Training training{rows, targets, bins, problem, to_bins(rows, bins, monitor), monitor};
-  return problem.n_stats() == 2 ? grow_all<true>(training, starts, pruning) : grow_all<false>(training, starts, pruning);
+  return problem.n_stats() == 2 ? grow_all<true>(training, starts, pruning)
+                                : grow_all<false>(training, starts, pruning);
 }
 
 }  // namespace pyminer::tree

@@ -1,8 +1,8 @@
 // Grows trees on rows in memory, depth-first and without recursion.
 //
 // A node costs one histogram update for each row and candidate feature. Where most features are
-// candidates, only the smaller child is counted, and the larger is the difference. Many trees take a
-// thread each. A few share the threads at their top, and then take one for each subtree.
+// candidates, only the smaller child is counted, and the larger is the difference. Many trees take
+// a thread each. A few share the threads at their top, and then take one for each subtree.
 #pragma once
 
 #include "tree/problem.hpp"

@@ -6,14 +6,17 @@
 
 namespace pyminer::tree {
 
-// Adds the samples to one histogram of kBins stats for each of `features`, or for all if it is empty.
+// Adds the samples to one histogram of kBins stats for each of `features`, or for all if it is
+// empty.
 template <bool kPair>
 inline void add_to_histograms(Layout<kPair> layout, span<const Sample> samples, const uint8_t* bins,
-                              int64_t n_features, span<const int32_t> features, double* histograms) {
+                              int64_t n_features, span<const int32_t> features,
+                              double* histograms) {
   constexpr size_t kAhead = 12;
   const int64_t width = layout.size(), stride = kBins * width, n_chosen = features.size();
   for (size_t at = 0; at < samples.size(); ++at) {
-    const uint8_t* ahead = bins + samples[std::min(at + kAhead, samples.size() - 1)].row * n_features;
+    const uint8_t* ahead =
+        bins + samples[std::min(at + kAhead, samples.size() - 1)].row * n_features;
     simd::prefetch(ahead);
     simd::prefetch(ahead + n_features - 1);
     const Sample sample = samples[at];

@@ -10,27 +10,33 @@ namespace {
 void check(span<const OpenLeaf> leaves, TreesView trees, int64_t n_features) {
   trees.check(n_features);
   for (const OpenLeaf& leaf : leaves) {
-    require(0 <= leaf.tree && leaf.tree <= leaf.node && leaf.node < std::ssize(trees.links), "an open leaf is not in the trees");
+    require(0 <= leaf.tree && leaf.tree <= leaf.node && leaf.node < std::ssize(trees.links),
+            "an open leaf is not in the trees");
   }
 }
 
-Vector<int64_t> histogram_starts(span<const OpenLeaf> leaves, const Problem& problem, int64_t n_features,
-                                 size_t n_histogram_values, size_t n_extremes) {
+Vector<int64_t> histogram_starts(span<const OpenLeaf> leaves, const Problem& problem,
+                                 int64_t n_features, size_t n_histogram_values, size_t n_extremes) {
   Vector<int64_t> starts{0};
-  for (const OpenLeaf& leaf : leaves) starts.push_back(starts.back() + histogram_size(problem, n_features, leaf.stage));
-  require(problem.counts_rows && size_t(starts.back()) == n_histogram_values && n_extremes == 2 * leaves.size(),
+  for (const OpenLeaf& leaf : leaves)
+    starts.push_back(starts.back() + histogram_size(problem, n_features, leaf.stage));
+  require(problem.counts_rows && size_t(starts.back()) == n_histogram_values &&
+              n_extremes == 2 * leaves.size(),
           "the histograms do not match the leaves");
   return starts;
 }
 
-span<const int32_t> features_of(const OpenLeaf& leaf, const Problem& problem, int64_t n_features, FeatureOrder& order) {
-  return order.first(leaf.stage == kCandidates ? problem.max_features : n_features, n_features, leaf.seed);
+span<const int32_t> features_of(const OpenLeaf& leaf, const Problem& problem, int64_t n_features,
+                                FeatureOrder& order) {
+  return order.first(leaf.stage == kCandidates ? problem.max_features : n_features, n_features,
+                     leaf.seed);
 }
 
 }  // namespace
 
 int64_t histogram_size(const Problem& problem, int64_t n_features, Stage stage) {
-  return (stage == kCandidates ? std::min(problem.max_features, n_features) : n_features) * kBins * problem.n_stats();
+  return (stage == kCandidates ? std::min(problem.max_features, n_features) : n_features) * kBins *
+         problem.n_stats();
 }
 
 Sets rows_of_leaves(const Features& rows, Targets targets, const Problem& problem, TreesView trees,
@@ -53,16 +59,18 @@ Sets rows_of_leaves(const Features& rows, Targets targets, const Problem& proble
     std::vector<Bag> bags;
     for (const int64_t root : roots) bags.emplace_back(problem, root);
     Sets& reached = parts[begin / kGrain];
-    std::visit([&](const auto x) {
-      for (int64_t row = begin; row < end; ++row) {
-        for (size_t at = 0; at < roots.size(); ++at) {
-          if (targets.draws(bags[at], row) == 0) continue;
-          const int32_t leaf = leaf_at[trees.descend(roots[at], x[row].values)];
-          if (leaf >= 0) reached.values.push_back(leaf);
-        }
-        reached.end_row();
-      }
-    }, rows);
+    std::visit(
+        [&](const auto x) {
+          for (int64_t row = begin; row < end; ++row) {
+            for (size_t at = 0; at < roots.size(); ++at) {
+              if (targets.draws(bags[at], row) == 0) continue;
+              const int32_t leaf = leaf_at[trees.descend(roots[at], x[row].values)];
+              if (leaf >= 0) reached.values.push_back(leaf);
+            }
+            reached.end_row();
+          }
+        },
+        rows);
   });
   Sets all;
   for (Sets& part : parts) all.extend(std::exchange(part, {}));
@@ -73,7 +81,8 @@ void count_level(const Features& rows, Targets targets, Bins bins, const Problem
                  TreesView trees, span<const OpenLeaf> leaves, span<double> histograms,
                  span<double> extremes, Monitor& monitor) {
   const int64_t n_features = bins.n_features();
-  const auto starts = histogram_starts(leaves, problem, n_features, histograms.size(), extremes.size());
+  const auto starts =
+      histogram_starts(leaves, problem, n_features, histograms.size(), extremes.size());
   const Vector<uint8_t> binned = to_bins(rows, bins, monitor);
   const Sets members = rows_of_leaves(rows, targets, problem, trees, leaves, monitor);
   PerWorker<FeatureOrder> orders(monitor.n_threads());
@@ -87,17 +96,20 @@ void count_level(const Features& rows, Targets targets, Bins bins, const Problem
       extremes[2 * at + 1] = std::min(extremes[2 * at + 1], -targets.values[row]);
     }
     add_to_histograms(Layout<false>(problem), samples[worker], binned.data(), n_features,
-                      features_of(leaves[at], problem, n_features, orders[worker]), &histograms[starts[at]]);
+                      features_of(leaves[at], problem, n_features, orders[worker]),
+                      &histograms[starts[at]]);
   });
 }
 
-Vector<OpenLeaf> split_level(Trees& trees, span<const OpenLeaf> leaves, span<const double> histograms,
-                             span<const double> extremes, Bins bins, const Problem& problem, Monitor& monitor) {
+Vector<OpenLeaf> split_level(Trees& trees, span<const OpenLeaf> leaves,
+                             span<const double> histograms, span<const double> extremes, Bins bins,
+                             const Problem& problem, Monitor& monitor) {
   const int64_t n_features = bins.n_features(), width = problem.n_stats();
   bins.check();
   check(leaves, trees.view(), n_features);
   require(trees.n_values == problem.n_values(), "the trees do not match the problem");
-  const auto starts = histogram_starts(leaves, problem, n_features, histograms.size(), extremes.size());
+  const auto starts =
+      histogram_starts(leaves, problem, n_features, histograms.size(), extremes.size());
   Vector<OpenLeaf> open;
   Splitter<false> splitter(problem, bins);
   FeatureOrder order;
@@ -129,7 +141,8 @@ Vector<OpenLeaf> split_level(Trees& trees, span<const OpenLeaf> leaves, span<con
     }
     if (!splitter.is_worthwhile(trees.numbers_of(leaf.tree)[kWeight])) continue;
     const int32_t left = splitter.best.apply(trees, leaf.node);
-    for (int64_t stat = 0; stat < width; ++stat) right[stat] = totals[stat] - splitter.best.left[stat];
+    for (int64_t stat = 0; stat < width; ++stat)
+      right[stat] = totals[stat] - splitter.best.left[stat];
     for (const int side : {0, 1}) {
       const Vector<double>& stats = side ? right : splitter.best.left;
       describe(problem, stats.data(), stats.back(), trees.numbers_of(left + side));
@@ -141,21 +154,25 @@ Vector<OpenLeaf> split_level(Trees& trees, span<const OpenLeaf> leaves, span<con
   return open;
 }
 
-Forest assemble(TreesView tops, int64_t n_trees, span<const Branches> finished, Pruning pruning, Monitor& monitor) {
+Forest assemble(TreesView tops, int64_t n_trees, span<const Branches> finished, Pruning pruning,
+                Monitor& monitor) {
   tops.check(INT32_MAX);
   require(n_trees >= 1 && n_trees <= std::ssize(tops.links), "a root is missing");
   Trees all(tops);
   for (const auto& [leaves, trees, roots] : finished) {
     trees.check(INT32_MAX);
-    require(trees.n_values == tops.n_values && leaves.size() <= roots.size(), "a subtree does not fit");
+    require(trees.n_values == tops.n_values && leaves.size() <= roots.size(),
+            "a subtree does not fit");
     for (size_t at = 0; at < leaves.size(); ++at) {
-      require(uint64_t(leaves[at]) < tops.links.size() && uint64_t(roots[at]) < trees.links.size(), "a subtree does not fit");
+      require(uint64_t(leaves[at]) < tops.links.size() && uint64_t(roots[at]) < trees.links.size(),
+              "a subtree does not fit");
       all.graft(leaves[at], trees, roots[at]);
     }
     monitor.checkpoint();
   }
   ForestBuilder forest(n_trees, all.n_values, pruning, monitor);
-  for (int64_t root = 0; root < n_trees; ++root, monitor.checkpoint()) forest.add(root, all.view(), root);
+  for (int64_t root = 0; root < n_trees; ++root, monitor.checkpoint())
+    forest.add(root, all.view(), root);
   return forest.finish();
 }
 

@@ -20,15 +20,16 @@ struct OpenLeaf {
 // For each open leaf, in turn: a histogram of its candidates, or of all features.
 int64_t histogram_size(const Problem& problem, int64_t n_features, Stage stage);
 
-// Adds to the histograms, and lowers extremes[2 * leaf] and [2 * leaf + 1] to the leaf's lowest target
-// and to its highest, negated.
+// Adds to the histograms, and lowers extremes[2 * leaf] and [2 * leaf + 1] to the leaf's lowest
+// target and to its highest, negated.
 void count_level(const Features& rows, Targets targets, Bins bins, const Problem& problem,
                  TreesView trees, span<const OpenLeaf> leaves, span<double> histograms,
                  span<double> extremes, Monitor& monitor);
 
 // Splits the leaves, and returns those that are open then.
-Vector<OpenLeaf> split_level(Trees& trees, span<const OpenLeaf> leaves, span<const double> histograms,
-                             span<const double> extremes, Bins bins, const Problem& problem, Monitor& monitor);
+Vector<OpenLeaf> split_level(Trees& trees, span<const OpenLeaf> leaves,
+                             span<const double> histograms, span<const double> extremes, Bins bins,
+                             const Problem& problem, Monitor& monitor);
 
 // Row l of the result lists the rows that reach leaf l and are in its tree's bag.
 Sets rows_of_leaves(const Features& rows, Targets targets, const Problem& problem, TreesView trees,
@@ -41,6 +42,7 @@ struct Branches {
   span<const int64_t> roots;
 };
 
-Forest assemble(TreesView tops, int64_t n_trees, span<const Branches> finished, Pruning pruning, Monitor& monitor);
+Forest assemble(TreesView tops, int64_t n_trees, span<const Branches> finished, Pruning pruning,
+                Monitor& monitor);
 
 }  // namespace pyminer::tree

@@ -17,7 +17,8 @@ bool is_complete(const DenseView<T>& rows, int64_t begin, int64_t end) {
   const bool is_contiguous = rows.row_stride == rows.n_columns;
   int n_gaps = 0, n_infinities = 0;
   for (int64_t row = begin; row < (is_contiguous ? begin + 1 : end); ++row) {
-    for (const T value : span(rows[row].values, rows.n_columns * (is_contiguous ? end - begin : 1))) {
+    for (const T value :
+         span(rows[row].values, rows.n_columns * (is_contiguous ? end - begin : 1))) {
       n_gaps |= value != value;
       n_infinities |= std::abs(value) == T(INFINITY);
     }
@@ -29,7 +30,9 @@ bool is_complete(const DenseView<T>& rows, int64_t begin, int64_t end) {
 }  // namespace
 
 Predictor::Predictor(TreesView trees, span<const int64_t> starts, int64_t n_features)
-    : n_features(n_features), n_values(trees.n_values), nodes_(trees.links.size()),
+    : n_features(n_features),
+      n_values(trees.n_values),
+      nodes_(trees.links.size()),
       subsets_{{0, 0, 0, 0}, {0, 0, 0, uint64_t{1} << 63}} {
   require(n_features >= 1 && n_features < 1 << 24 && starts.size() >= 2, "the forest is not valid");
   trees.check(n_features);
@@ -39,7 +42,8 @@ Predictor::Predictor(TreesView trees, span<const int64_t> starts, int64_t n_feat
   }
   for (size_t tree = 0; tree < roots_.size(); ++tree) {
     double n_steps = 0;
-    for (int64_t node = roots_[tree]; node < std::min(starts[tree + 1], std::ssize(nodes_)); ++node) {
+    for (int64_t node = roots_[tree]; node < std::min(starts[tree + 1], std::ssize(nodes_));
+         ++node) {
       n_steps += trees.links[node].feature >= 0 ? trees.numbers_of(node)[kRows] : 0;
     }
     const double mean = n_steps / trees.numbers_of(roots_[tree])[kRows];
@@ -55,7 +59,8 @@ Predictor::Predictor(TreesView trees, span<const int64_t> starts, int64_t n_feat
       nodes_[at] = {boxed(values_.size() / n_values), uint32_t(at), 0, 0, 0};
       append(values_, span(numbers + kValues, n_values));
     } else {
-      nodes_[at] = {has_subset ? boxed(link.subset + 2u) : numbers[kThreshold], uint32_t(link.left), uint32_t(link.feature), has_subset, link.gaps_go_right && !has_subset};
+      nodes_[at] = {has_subset ? boxed(link.subset + 2u) : numbers[kThreshold], uint32_t(link.left),
+                    uint32_t(link.feature), has_subset, link.gaps_go_right && !has_subset};
     }
   }
 }
@@ -64,13 +69,16 @@ inline const double* Predictor::values_of(uint32_t leaf) const {
   return &values_[uint32_t(std::bit_cast<uint64_t>(nodes_[leaf].threshold)) * n_values];
 }
 
-[[gnu::always_inline]] inline uint32_t Predictor::step(const Node& node, double value, const Subset* subsets, uint32_t bin) {
-  const uint32_t subset = std::bit_cast<uint64_t>(node.threshold) * node.has_subset + node.gaps_go_right;
+[[gnu::always_inline]] inline uint32_t Predictor::step(const Node& node, double value,
+                                                       const Subset* subsets, uint32_t bin) {
+  const uint32_t subset =
+      std::bit_cast<uint64_t>(node.threshold) * node.has_subset + node.gaps_go_right;
   return node.left + (value > node.threshold) + (subsets[subset][bin >> 6] >> (bin & 63) & 1);
 }
 
 template <class T>
-void Predictor::descend(int64_t tree, const DenseView<T>& rows, const uint8_t* bins, uint32_t* leaves) const {
+void Predictor::descend(int64_t tree, const DenseView<T>& rows, const uint8_t* bins,
+                        uint32_t* leaves) const {
   uint16_t active[kBlockRows + kLanes];
   uint32_t reached[kBlockRows + kLanes];
   for (int64_t row = 0; row < rows.n_rows; ++row) active[row] = row, reached[row] = roots_[tree];
@@ -100,13 +108,17 @@ void Predictor::descend(int64_t tree, const DenseView<T>& rows, const uint8_t* b
       for (int lane = 0; lane < kLanes; ++lane) reached[first + lane] = at[lane];
     }
   };
-  for (int64_t n = rows.n_rows, n_steps = usual_depths_[tree]; n > 0; n_steps = kStepsBetweenChecks) {
+  for (int64_t n = rows.n_rows, n_steps = usual_depths_[tree]; n > 0;
+       n_steps = kStepsBetweenChecks) {
     if (bins == nullptr) {
-      advance(n, n_steps, [](const Node& node, const T* row, const uint8_t*) { return node.left + (row[node.feature] > node.threshold); });
-    } else {
-      advance(n, n_steps, [subsets = subsets_.data()](const Node& node, const T* row, const uint8_t* bin) {
-        return step(node, row[node.feature], subsets, bin[node.feature]);
+      advance(n, n_steps, [](const Node& node, const T* row, const uint8_t*) {
+        return node.left + (row[node.feature] > node.threshold);
       });
+    } else {
+      advance(n, n_steps,
+              [subsets = subsets_.data()](const Node& node, const T* row, const uint8_t* bin) {
+                return step(node, row[node.feature], subsets, bin[node.feature]);
+              });
     }
     int64_t n_left = 0;
     for (int64_t at = 0; at < n; ++at) {
@@ -121,68 +133,82 @@ void Predictor::descend(int64_t tree, const DenseView<T>& rows, const uint8_t* b
 
 // Calls visit(tree, first row, leaves) for each block of rows, with the trees in order.
 template <class Visit>
-void Predictor::for_each_block(const Features& rows, int64_t first_tree, int64_t end_tree, Monitor& monitor, Visit visit) const {
+void Predictor::for_each_block(const Features& rows, int64_t first_tree, int64_t end_tree,
+                               Monitor& monitor, Visit visit) const {
   const Shape shape = shape_of(rows);
   require(shape.n_columns == n_features, "the rows do not match the trees");
   // Large trees stay in cache for many rows. Small ones leave the cache to the rows.
   const bool are_large = nodes_.size() > 1 << 15;
-  const int64_t grain = std::clamp<int64_t>(shape.n_rows / (8 * monitor.n_threads() * kBlockRows), 1, are_large ? 32 : 8) * kBlockRows;
+  const int64_t grain = std::clamp<int64_t>(shape.n_rows / (8 * monitor.n_threads() * kBlockRows),
+                                            1, are_large ? 32 : 8) *
+                        kBlockRows;
   const int64_t tile = are_large && roots_.size() > 1 ? grain : kBlockRows;
   monitor.expect(shape.n_rows);
   parallel_for(monitor, shape.n_rows, grain, [&](int64_t begin, int64_t end, int) {
     uint32_t leaves[kBlockRows];
     Vector<uint8_t> bins;
-    std::visit([&](const auto x) {
-      for (int64_t first = begin; first < end; first += tile) {
-        const int64_t stop = std::min(first + tile, end);
-        const bool is_plain = is_complete(x, first, stop) && subsets_.size() == 2;
-        bins.resize(is_plain ? 0 : (stop - first) * x.n_columns);
-        for (int64_t row = first; row < stop && !is_plain; ++row) {
-          std::transform(x[row].values, x[row].values + x.n_columns, &bins[(row - first) * x.n_columns], bin_of_category);
-        }
-        for (int64_t tree = first_tree; tree < end_tree; ++tree) {
-          if (tree % 16 == 15) monitor.checkpoint();
-          for (int64_t row = first; row < stop; row += kBlockRows) {
-            const int64_t n = std::min(kBlockRows, stop - row);
-            descend(tree, decltype(x){x[row].values, n, x.n_columns, x.row_stride},
-                    is_plain ? nullptr : &bins[(row - first) * x.n_columns], leaves);
-            visit(tree, row, span<const uint32_t>(leaves, n));
+    std::visit(
+        [&](const auto x) {
+          for (int64_t first = begin; first < end; first += tile) {
+            const int64_t stop = std::min(first + tile, end);
+            const bool is_plain = is_complete(x, first, stop) && subsets_.size() == 2;
+            bins.resize(is_plain ? 0 : (stop - first) * x.n_columns);
+            for (int64_t row = first; row < stop && !is_plain; ++row) {
+              std::transform(x[row].values, x[row].values + x.n_columns,
+                             &bins[(row - first) * x.n_columns], bin_of_category);
+            }
+            for (int64_t tree = first_tree; tree < end_tree; ++tree) {
+              if (tree % 16 == 15) monitor.checkpoint();
+              for (int64_t row = first; row < stop; row += kBlockRows) {
+                const int64_t n = std::min(kBlockRows, stop - row);
+                descend(tree, decltype(x){x[row].values, n, x.n_columns, x.row_stride},
+                        is_plain ? nullptr : &bins[(row - first) * x.n_columns], leaves);
+                visit(tree, row, span<const uint32_t>(leaves, n));
+              }
+            }
           }
-        }
-      }
-    }, rows);
+        },
+        rows);
     monitor.advance(end - begin);
   });
 }
 
 Vector<double> Predictor::predict(const Features& rows, Monitor& monitor) const {
   const int64_t n_trees = roots_.size(), n_rows = shape_of(rows).n_rows;
-  monitor.require_memory(8.0 * n_rows * n_values, "The predictions", "Predict fewer rows at a time.");
+  monitor.require_memory(8.0 * n_rows * n_values, "The predictions",
+                         "Predict fewer rows at a time.");
   Vector<double> sums(n_rows * n_values);
-  for_each_block(rows, 0, n_trees, monitor, [&](int64_t tree, int64_t row, span<const uint32_t> leaves) {
-    const span<double> block(&sums[row * n_values], leaves.size() * n_values);
-    if (tree == 0) std::ranges::fill(block, 0.0);
-    const auto add = [&](auto width) {
-      double* __restrict to = block.data();
-      for (const int64_t leaf : leaves) {
-        for (const double value : span(values_of(leaf), size_t(width))) *to++ += value;
-      }
-    };
-    n_values == 1 ? add(std::integral_constant<int64_t, 1>{}) : n_values == 2 ? add(std::integral_constant<int64_t, 2>{}) : add(n_values);
-    if (tree + 1 < n_trees) return;
-    for (double& sum : block) sum /= n_trees;
-  });
+  for_each_block(rows, 0, n_trees, monitor,
+                 [&](int64_t tree, int64_t row, span<const uint32_t> leaves) {
+                   const span<double> block(&sums[row * n_values], leaves.size() * n_values);
+                   if (tree == 0) std::ranges::fill(block, 0.0);
+                   const auto add = [&](auto width) {
+                     double* __restrict to = block.data();
+                     for (const int64_t leaf : leaves) {
+                       for (const double value : span(values_of(leaf), size_t(width)))
+                         *to++ += value;
+                     }
+                   };
+                   n_values == 1   ? add(std::integral_constant<int64_t, 1>{})
+                   : n_values == 2 ? add(std::integral_constant<int64_t, 2>{})
+                                   : add(n_values);
+                   if (tree + 1 < n_trees) return;
+                   for (double& sum : block) sum /= n_trees;
+                 });
   return sums;
 }
 
-Vector<int32_t> Predictor::apply(const Features& rows, int64_t begin, int64_t end, Monitor& monitor) const {
+Vector<int32_t> Predictor::apply(const Features& rows, int64_t begin, int64_t end,
+                                 Monitor& monitor) const {
   require(0 <= begin && begin <= end && end <= std::ssize(roots_), "there is no such tree");
   const int64_t width = end - begin, n_rows = shape_of(rows).n_rows;
-  monitor.require_memory(4.0 * n_rows * width, "The leaves of the rows", "Pass fewer rows at a time.");
+  monitor.require_memory(4.0 * n_rows * width, "The leaves of the rows",
+                         "Pass fewer rows at a time.");
   Vector<int32_t> result(n_rows * width);
-  for_each_block(rows, begin, end, monitor, [&](int64_t tree, int64_t row, span<const uint32_t> leaves) {
-    for (const uint32_t leaf : leaves) result[row++ * width + tree - begin] = leaf;
-  });
+  for_each_block(rows, begin, end, monitor,
+                 [&](int64_t tree, int64_t row, span<const uint32_t> leaves) {
+                   for (const uint32_t leaf : leaves) result[row++ * width + tree - begin] = leaf;
+                 });
   return result;
 }
 
@@ -196,7 +222,9 @@ void Predictor::predict_one(const T* row, double* prediction) const {
     for (uint32_t moved = 1; std::exchange(moved, 0) != 0;) {
       for (uint32_t& node : span(reached, n)) {
         const double value = row[nodes_[node].feature];
-        const uint32_t next = step(nodes_[node], value, subsets_.data(), subsets_.size() > 2 ? bin_of_category(value) : kMissingBin * (value != value));
+        const uint32_t next =
+            step(nodes_[node], value, subsets_.data(),
+                 subsets_.size() > 2 ? bin_of_category(value) : kMissingBin * (value != value));
         moved |= std::exchange(node, next) ^ next;
       }
     }

@@ -1,7 +1,8 @@
 // Sends rows down the trees of a forest.
 //
 // One path is a chain of dependent loads with a branch that cannot be predicted. So a block of rows
-// takes each step together and without a branch, and rows that have arrived drop out every few steps.
+// takes each step together and without a branch, and rows that have arrived drop out every few
+// steps.
 #pragma once
 
 #include "tree/bins.hpp"
@@ -39,7 +40,8 @@ class Predictor {
   template <class T>
   void descend(int64_t tree, const DenseView<T>& rows, const uint8_t* bins, uint32_t* leaves) const;
   template <class Visit>
-  void for_each_block(const Features& rows, int64_t first_tree, int64_t end_tree, Monitor& monitor, Visit visit) const;
+  void for_each_block(const Features& rows, int64_t first_tree, int64_t end_tree, Monitor& monitor,
+                      Visit visit) const;
 
   Vector<Node> nodes_;
   Vector<Subset> subsets_;

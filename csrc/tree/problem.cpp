@@ -15,7 +15,8 @@ Bag::Bag(const Problem& problem, int64_t tree) : is_random_(problem.bag_rate > 0
 void Targets::check(const Problem& problem, int64_t n_rows) const {
   require(n_rows <= UINT32_MAX, "more than 2**32 - 1 rows in memory");
   require(std::ssize(values) == n_rows && (weights.empty() || std::ssize(weights) == n_rows) &&
-              (numbers.empty() || std::ssize(numbers) == n_rows), "each row needs one target");
+              (numbers.empty() || std::ssize(numbers) == n_rows),
+          "each row needs one target");
   require(problem.max_features >= 1 && problem.n_classes >= 0, "the problem is not valid");
   if (problem.n_classes == 0) return;
   int64_t n_valid = 0;
@@ -30,7 +31,8 @@ void describe(const Problem& problem, const double* stats, int64_t n_rows, doubl
     numbers[kValues] = problem.centre + stats[1] / weight;
     return;
   }
-  for (int64_t label = 1; label < problem.n_classes; ++label) numbers[kValues + label] = stats[label] / weight;
+  for (int64_t label = 1; label < problem.n_classes; ++label)
+    numbers[kValues + label] = stats[label] / weight;
   // The sum is exact, so its order is free.
   numbers[kValues] = (weight - std::reduce(stats + 1, stats + problem.n_classes)) / weight;
 }
@@ -51,7 +53,8 @@ span<const int32_t> FeatureOrder::first(int64_t n, int64_t n_features, uint64_t 
     std::iota(order_.begin(), order_.end(), 0);
   }
   // Undoing the last shuffle takes only as long as it did.
-  for (; !swapped_.empty(); swapped_.pop_back()) std::swap(order_[swapped_.size() - 1], order_[swapped_.back()]);
+  for (; !swapped_.empty(); swapped_.pop_back())
+    std::swap(order_[swapped_.size() - 1], order_[swapped_.back()]);
   Random random(node_seed);
   for (int64_t at = 0; at < std::min(n, n_features); ++at) {
     swapped_.push_back(at + random.below(n_features - at));

@@ -1,9 +1,9 @@
 // What is to be learned, and the sums by which splits are judged.
 //
 // The *stats* of some rows are their weight; then their weighted sum of targets or, for each class
-// but the first, its weight; then, if it is needed, their number. Each term is rounded to a multiple
-// of a power of two, so all sums are exact. They are then the same in any order, on any number of
-// threads or machines, and a child's stats are exactly its parent's less its sibling's.
+// but the first, its weight; then, if it is needed, their number. Each term is rounded to a
+// multiple of a power of two, so all sums are exact. They are then the same in any order, on any
+// number of threads or machines, and a child's stats are exactly its parent's less its sibling's.
 #pragma once
 
 #include <cmath>
@@ -71,15 +71,19 @@ struct Targets {
 
   void check(const Problem& problem, int64_t n_rows) const;
   int draws(const Bag& bag, int64_t row) const {
-    return weights.empty() || weights[row] > 0 ? bag.draws(numbers.empty() ? row : numbers[row]) : 0;
+    return weights.empty() || weights[row] > 0 ? bag.draws(numbers.empty() ? row : numbers[row])
+                                               : 0;
   }
 
   Sample sample(const Problem& problem, int64_t row, int draws) const {
     float weight = draws;
-    if (!weights.empty()) weight = std::max(std::rint(weights[row] * draws / problem.weight_unit), 1.0) * problem.weight_unit;
+    if (!weights.empty())
+      weight = std::max(std::rint(weights[row] * draws / problem.weight_unit), 1.0) *
+               problem.weight_unit;
     double target = values[row];
     if (problem.n_classes == 0) {
-      target = std::rint((target - problem.centre) * weight / problem.target_unit) * problem.target_unit;
+      target =
+          std::rint((target - problem.centre) * weight / problem.target_unit) * problem.target_unit;
     } else if (problem.n_classes <= 2) {
       target *= weight;
     }

@@ -27,7 +27,8 @@ double information(double weight) {
 
 int32_t Split::apply(Trees& trees, int32_t node) const {
   const int32_t left_child = trees.add_leaves(2);
-  trees.links[node] = {feature, left_child, has_subset ? int32_t(trees.subsets.size()) : -1, gaps_go_right};
+  trees.links[node] = {feature, left_child, has_subset ? int32_t(trees.subsets.size()) : -1,
+                       gaps_go_right};
   if (has_subset) trees.subsets.push_back(subset);
   trees.numbers_of(node)[kThreshold] = has_subset ? 0 : threshold;
   trees.numbers_of(node)[kGain] = gain;
@@ -36,8 +37,13 @@ int32_t Split::apply(Trees& trees, int32_t node) const {
 
 template <bool kPair>
 Splitter<kPair>::Splitter(const Problem& problem, Bins bins)
-    : problem_(problem), bins_(bins), layout_(problem), sums_(layout_.size()), gaps_(layout_.size()),
-      nothing_(layout_.size(), 0.0), histogram_(kBins * layout_.size(), 0.0) {
+    : problem_(problem),
+      bins_(bins),
+      layout_(problem),
+      sums_(layout_.size()),
+      gaps_(layout_.size()),
+      nothing_(layout_.size(), 0.0),
+      histogram_(kBins * layout_.size(), 0.0) {
   best.left.resize(layout_.size());
   reserve(kBins);
 }
@@ -96,13 +102,19 @@ void Splitter<kPair>::score(int64_t n_cuts, const double* added) {
 
   if (problem_.uses_entropy) {
     double before = information(total), first = total;
-    for (int64_t stat = 1; stat < n_sums; first -= totals_[stat++]) before -= information(totals_[stat]);
+    for (int64_t stat = 1; stat < n_sums; first -= totals_[stat++])
+      before -= information(totals_[stat]);
     for_each_cut([&, start = before - information(first)](int64_t at) { gains[at] = start; });
-    for_each_sum([&](int64_t at, double left, double sum) { gains[at] += information(left) + information(sum - left); });
-    finish([&](int64_t at, double left, double right) { return std::max(gains[at] - (information(left) + information(right)), 0.0); });
+    for_each_sum([&](int64_t at, double left, double sum) {
+      gains[at] += information(left) + information(sum - left);
+    });
+    finish([&](int64_t at, double left, double right) {
+      return std::max(gains[at] - (information(left) + information(right)), 0.0);
+    });
   } else if (n_sums == 2) {
     // Gini's impurity of two classes is twice the variance. This form does not cancel.
-    const double factor = (problem_.n_classes > 0 ? 2 : 1) / total, sum = totals_[1], extra = added[1];
+    const double factor = (problem_.n_classes > 0 ? 2 : 1) / total, sum = totals_[1],
+                 extra = added[1];
     finish([&, sums = running(1)](int64_t at, double left, double right) {
       const double excess = (sums[at] + extra) * total - sum * left;
       return excess * excess / (left * right) * factor;
@@ -113,11 +125,15 @@ void Splitter<kPair>::score(int64_t n_cuts, const double* added) {
       const double excess = left * total - sum * (weights[at] + more);
       gains[at] += excess * excess;
     });
-    finish([&](int64_t at, double left, double right) { return gains[at] / (left * right * total); });
+    finish(
+        [&](int64_t at, double left, double right) { return gains[at] / (left * right * total); });
   }
   if (layout_.counts_rows()) {
-    const double fewest = problem_.min_leaf_rows - added[n_sums], most = totals_[n_sums] - problem_.min_leaf_rows - added[n_sums];
-    for_each_cut([&, rows = running(n_sums)](int64_t at) { gains[at] = (rows[at] >= fewest) & (rows[at] <= most) ? gains[at] : -1; });
+    const double fewest = problem_.min_leaf_rows - added[n_sums],
+                 most = totals_[n_sums] - problem_.min_leaf_rows - added[n_sums];
+    for_each_cut([&, rows = running(n_sums)](int64_t at) {
+      gains[at] = (rows[at] >= fewest) & (rows[at] <= most) ? gains[at] : -1;
+    });
   }
   std::fill_n(gains + n_cuts, kLanes, -1.0);
 }
@@ -138,7 +154,8 @@ auto Splitter<kPair>::find_cut(int64_t n_groups, const double* gaps) -> Cut {
     std::fill_n(highest, kLanes, INT64_MIN);
     for (int64_t first = 0; first < n_cuts; first += kLanes) {
 #pragma GCC unroll 1
-      for (int64_t lane = 0; lane < kLanes; ++lane) highest[lane] = std::max(highest[lane], std::bit_cast<int64_t>(gains_[first + lane]));
+      for (int64_t lane = 0; lane < kLanes; ++lane)
+        highest[lane] = std::max(highest[lane], std::bit_cast<int64_t>(gains_[first + lane]));
     }
     int64_t bits = INT64_MIN;
     for (const int64_t lane : highest) bits = std::max(bits, lane);
@@ -146,7 +163,8 @@ auto Splitter<kPair>::find_cut(int64_t n_groups, const double* gaps) -> Cut {
     if (!(gain > best.gain)) continue;
     best.gain = gain;
     cut.last_left = std::ranges::find(gains_, gain) - gains_.begin();
-    for (int64_t stat = 0; stat < layout_.size(); ++stat) best.left[stat] = running(stat)[cut.last_left] + added[stat];
+    for (int64_t stat = 0; stat < layout_.size(); ++stat)
+      best.left[stat] = running(stat)[cut.last_left] + added[stat];
     // Gaps that training did not see follow the heavier side.
     cut.gaps_go_right = has_gaps ? !gaps_left : 2 * best.left[0] < totals_[0];
   }
@@ -186,7 +204,8 @@ void Splitter<kPair>::offer_groups(int32_t feature, const double* histogram, spa
   best.has_subset = false;
   best.gaps_go_right = cut.gaps_go_right;
   best.last_left_bin = used[cut.last_left];
-  best.threshold = is_last ? DBL_MAX : bins_.threshold(feature, used[cut.last_left], used[cut.last_left + 1]);
+  best.threshold =
+      is_last ? DBL_MAX : bins_.threshold(feature, used[cut.last_left], used[cut.last_left + 1]);
 }
 
 template <bool kPair>
@@ -200,7 +219,8 @@ void Splitter<kPair>::offer_subsets(int32_t feature, const double* histogram, sp
   int64_t n_orders = 0;
   for (int64_t label = n_sums == 2; label < n_sums; ++label) {
     const double share = sum_of(totals_, label) / totals_[0];
-    if (n_sums > 2 && (share == 0 || (n_orders >= kMostOrders && share * kMostOrders < 1))) continue;
+    if (n_sums > 2 && (share == 0 || (n_orders >= kMostOrders && share * kMostOrders < 1)))
+      continue;
     ++n_orders;
     uint64_t keys[kBins];
     for (const uint8_t bin : used) {
@@ -215,7 +235,8 @@ void Splitter<kPair>::offer_subsets(int32_t feature, const double* histogram, sp
     best.gaps_go_right = cut.gaps_go_right;
     // Categories that this node has not seen go with the gaps.
     best.subset.fill(cut.gaps_go_right ? ~uint64_t{0} : 0);
-    for (const uint8_t bin : cut.gaps_go_right ? used.first(cut.last_left + 1) : used.subspan(cut.last_left + 1)) {
+    for (const uint8_t bin :
+         cut.gaps_go_right ? used.first(cut.last_left + 1) : used.subspan(cut.last_left + 1)) {
       best.subset[bin >> 6] ^= uint64_t{1} << (bin & 63);
     }
   }
@@ -234,7 +255,8 @@ bool Splitter<kPair>::offer_histogram(int32_t feature, const double* histogram) 
 }
 
 template <bool kPair>
-void Splitter<kPair>::offer_bins(int32_t feature, span<const Sample> samples, const uint8_t* column, int64_t stride) {
+void Splitter<kPair>::offer_bins(int32_t feature, span<const Sample> samples, const uint8_t* column,
+                                 int64_t stride) {
   const int64_t width = layout_.size();
   double* const histogram = histogram_.data();
   Subset is_used{};
@@ -253,7 +275,8 @@ void Splitter<kPair>::offer_bins(int32_t feature, span<const Sample> samples, co
   uint8_t used[kBins];
   size_t n_used = 0;
   for (size_t word = 0; word < (is_narrow ? 1 : is_used.size()); ++word) {
-    for (uint64_t bits = is_used[word]; bits != 0; bits &= bits - 1) used[n_used++] = 64 * word + std::countr_zero(bits);
+    for (uint64_t bits = is_used[word]; bits != 0; bits &= bits - 1)
+      used[n_used++] = 64 * word + std::countr_zero(bits);
   }
   offer_groups(feature, histogram, span(used, n_used));
   used[n_used++] = kMissingBin;
@@ -294,7 +317,9 @@ void Splitter<kPair>::offer_values(int32_t feature, span<Valued> rows) {
   best.has_subset = false;
   best.gaps_go_right = cut.gaps_go_right;
   best.last_left_bin = -1;
-  best.threshold = cut.last_left == group ? DBL_MAX : midpoint(rows[cut.last_left].value, rows[cut.last_left + 1].value);
+  best.threshold = cut.last_left == group
+                       ? DBL_MAX
+                       : midpoint(rows[cut.last_left].value, rows[cut.last_left + 1].value);
 }
 
 template class Splitter<true>;

@@ -44,7 +44,8 @@ class Splitter {
   // Returns whether the feature's raw values deserve a look, in a node that is not too large.
   bool offer_histogram(int32_t feature, const double* histogram);
   // The same for a few rows, without touching the bins that they leave empty.
-  void offer_bins(int32_t feature, span<const Sample> samples, const uint8_t* column, int64_t stride);
+  void offer_bins(int32_t feature, span<const Sample> samples, const uint8_t* column,
+                  int64_t stride);
   // Reorders the rows.
   void offer_values(int32_t feature, span<Valued> rows);
 

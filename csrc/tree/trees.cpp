@@ -29,7 +29,8 @@ Vector<uint8_t> choose_splits(TreesView tree, Pruning pruning) {
   for (int64_t node = tree.links.size() - 1; node >= 0; --node) {
     if (!is_kept[node]) continue;
     const int32_t left = tree.links[node].left;
-    worth[node] = std::max(tree.numbers_of(node)[kGain] - price + worth[left] + worth[left + 1], 0.0);
+    worth[node] =
+        std::max(tree.numbers_of(node)[kGain] - price + worth[left] + worth[left + 1], 0.0);
     is_kept[node] = worth[node] > 0;
   }
   return is_kept;
@@ -39,11 +40,13 @@ Vector<uint8_t> choose_splits(TreesView tree, Pruning pruning) {
 
 void TreesView::check(int64_t n_features) const {
   const int64_t n = links.size();
-  require(n_values >= 1 && std::ssize(numbers) == n * (kValues + n_values), "the nodes lack numbers");
+  require(n_values >= 1 && std::ssize(numbers) == n * (kValues + n_values),
+          "the nodes lack numbers");
   for (int64_t node = 0; node < n; ++node) {
     const Link link = links[node];
-    require(link.feature < 0 || (link.feature < n_features && link.left > node && link.left < n - 1 &&
-                                 link.subset < std::ssize(subsets) && uint32_t(link.gaps_go_right) <= 1),
+    require(link.feature < 0 ||
+                (link.feature < n_features && link.left > node && link.left < n - 1 &&
+                 link.subset < std::ssize(subsets) && uint32_t(link.gaps_go_right) <= 1),
             "a node of the tree is not valid");
   }
 }
@@ -59,7 +62,8 @@ int32_t Trees::add_leaves(int64_t n) {
   require(first + n <= INT32_MAX, kTooManyNodes);
   links.resize(first + n);
   numbers.resize(links.size() * (kValues + n_values));
-  for (int64_t node = first; node < first + n; ++node) numbers_of(node)[kThreshold] = numbers_of(node)[kGain] = 0;
+  for (int64_t node = first; node < first + n; ++node)
+    numbers_of(node)[kThreshold] = numbers_of(node)[kGain] = 0;
   return first;
 }
 
@@ -92,7 +96,10 @@ void Trees::graft(int32_t leaf, TreesView from, int32_t root, span<const uint8_t
 }
 
 ForestBuilder::ForestBuilder(int64_t n_trees, int64_t n_values, Pruning pruning, Monitor& monitor)
-    : pruning_(pruning), monitor_(monitor), forest_{Trees(n_values), {0}}, waiting_(n_trees, Trees(n_values)) {}
+    : pruning_(pruning),
+      monitor_(monitor),
+      forest_{Trees(n_values), {0}},
+      waiting_(n_trees, Trees(n_values)) {}
 
 void ForestBuilder::add(int64_t number, TreesView trees, int32_t root) {
   const std::lock_guard lock(mutex_);
@@ -117,7 +124,8 @@ void ForestBuilder::append_pruned(TreesView trees, int32_t root) {
   forest_.starts.push_back(all.size());
   if (forest_.starts.size() > 2 || waiting_.size() == 1) return;
   // The other trees will be about as large. Room that stays untouched costs nothing.
-  const double n_nodes = std::min(1.3 * all.size() * waiting_.size(), monitor_.memory_limit() / 16.0 / (kValues + all.n_values));
+  const double n_nodes = std::min(1.3 * all.size() * waiting_.size(),
+                                  monitor_.memory_limit() / 16.0 / (kValues + all.n_values));
   all.links.reserve(n_nodes);
   all.numbers.reserve(n_nodes * (kValues + all.n_values));
 }

@@ -49,7 +49,8 @@ struct TreesView {
   int32_t descend(int32_t node, const T* row) const {
     for (Link link; (link = links[node]).feature >= 0;) {
       const double value = row[link.feature];
-      node = link.left + (link.subset >= 0 ? has_bit(subsets[link.subset].data(), bin_of_category(value))
+      node = link.left + (link.subset >= 0
+                              ? has_bit(subsets[link.subset].data(), bin_of_category(value))
                           : value != value ? link.gaps_go_right
                                            : value > numbers_of(node)[kThreshold]);
     }

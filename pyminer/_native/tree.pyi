@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from pyminer._types import AnyArray, Bytes, Codes, Floats, Hashes, Integers, RaggedCodes
@@ -51,7 +51,7 @@ def rows_of_leaves(
 def assemble(
     tops: _Trees,
     n_trees: int,
-    finished: list[tuple[Integers, _Trees, Integers]],
+    finished: Sequence[tuple[Integers, _Trees, Integers]],
     max_leaves: int,
     alpha: float,
     /,

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 from pyminer import _arrow, engines
 from pyminer._labels import Column, Labels, Sets, as_column, as_rows, encode, encode_together
 from pyminer._native import data as native
+from pyminer._sparse import checked_csr, is_sparse
 from pyminer._tables import is_pandas_frame
 from pyminer._types import AnyArray
-from pyminer.data.base import checked_csr, is_sparse
 from pyminer.data.cells import Field, cast_or_none
 from pyminer.data.files.layout import names_columns
 from pyminer.data.tables import FileTable, SourceTable

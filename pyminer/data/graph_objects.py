@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from pyminer import _arrow
 from pyminer._labels import Column, Labels, as_column, as_rows, encode, encode_together
+from pyminer._sparse import checked_csr, is_sparse
 from pyminer._types import AnyArray, Codes, Floats
 from pyminer.data.adjacency import Edges
-from pyminer.data.base import checked_csr, is_sparse
 from pyminer.data.cells import Field
 from pyminer.data.edge_sources import Columns, EdgeSource, EdgeTable, ReadyEdges, edges_of_matrix
 from pyminer.data.files.options import FileOptions

@@ -11,6 +11,7 @@ from pyminer._paths import names_files
 from pyminer._state import Array, Optional, Value
 from pyminer.data.rows import Rows
 
+# What `describe` adds to a model's state.
 STATE = {
     "n_features_in_": Value(int, size="n_features"),
     "feature_names_in_": Optional(Array(np.object_, "n_features")),
@@ -33,18 +34,18 @@ def as_rows(X: Any, y: Any = None) -> tuple[Rows | None, Any]:
     return None, y
 
 
-def require_cells(shape: tuple[int, ...]) -> None:
-    for noun, size in zip(("sample", "feature"), shape, strict=True):
+def require_cells(matrix: Matrix) -> Matrix:
+    for noun, size in (("sample", matrix.n_rows), ("feature", matrix.n_columns)):
         if size == 0:
+            shape = matrix.n_rows, matrix.n_columns
             raise ValueError(f"X has 0 {noun}(s) (shape={shape}) while a minimum of 1 is required.")
+    return matrix
 
 
 def load(X: Any, rows: Rows | None, y: Any, weight: Any) -> tuple[Matrix, Any, Any]:
-    """Return finite numbers, with the target and the weights of the rows unless others are given."""
+    """Return numbers, with the target and the weights of the rows unless others are given."""
     if rows is None:
-        matrix = require_cells(Matrix(X))
-        matrix.require_finite()
-        return matrix, y, weight
+        return require_cells(Matrix(X)), y, weight
     matrix, batch = rows.load_numbers()
     if batch.weight is not None and weight is not None:
         raise ValueError("the rows have a column of weights, so leave out sample_weight")

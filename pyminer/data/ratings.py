@@ -9,8 +9,9 @@ import pyarrow as pa
 
 from pyminer import _arrow, engines
 from pyminer._labels import Labels, encode
+from pyminer._sparse import checked_csr, is_sparse
 from pyminer._types import AnyArray, Codes, Floats
-from pyminer.data.base import Data, checked_csr, is_sparse
+from pyminer.data.base import Data
 from pyminer.data.cells import Field, Kind
 from pyminer.data.files.options import FileKeywords
 from pyminer.data.tables import ColumnKey, FrameTable, SourceTable, open_table

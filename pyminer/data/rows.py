@@ -13,8 +13,9 @@ from pyminer._checks import check_int
 from pyminer._labels import Column
 from pyminer._matrices import Matrix
 from pyminer._paths import names_files
+from pyminer._sparse import is_sparse
 from pyminer._types import AnyArray
-from pyminer.data.base import Data, is_sparse
+from pyminer.data.base import Data
 from pyminer.data.files.options import FileKeywords
 from pyminer.data.files.source import InputFile
 from pyminer.data.row_batches import RowBatch

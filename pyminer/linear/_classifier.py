@@ -11,6 +11,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
+from pyminer import _targets
 from pyminer._checks import check_bool, check_choice, check_float, check_int, check_seed
 from pyminer._matrices import Matrix
 from pyminer._model import Model, fitting, querying, updating
@@ -18,9 +19,9 @@ from pyminer._native import linear as native
 from pyminer._state import Array, Optional, Value
 from pyminer._tables import Table, make_table
 from pyminer._types import Floats
+from pyminer.data import model_inputs
 from pyminer.data.row_batches import RowBatch
 from pyminer.data.rows import Rows
-from pyminer.linear import _inputs, _targets
 from pyminer.linear._partitioned import PartitionedExamples, Survey
 from pyminer.linear._passes import Examples, Task
 from pyminer.linear._progress import Progress
@@ -39,11 +40,7 @@ class LinearClassifier(ClassifierMixin, Model):
         "classes_": Array(np.generic, "n_classes"),
         "coef_": Array(np.floating, "n_models", "n_features"),
         "intercept_": Array(np.floating, "n_models"),
-        "n_features_in_": Value(int, size="n_features"),
-        "feature_names_in_": Optional(Array(np.object_, "n_features")),
-        "_columns": Optional(Array(np.object_, "n_columns")),  # if some hold vectors
-        "_target": Optional(Value(str | int)),
-        "_first_index": Optional(Value(int)),
+        **model_inputs.STATE,
         "_backend": Optional(Value(str)),
         # From fit:
         "_history": Optional(Array(np.float64, "n_epochs", 2)),
@@ -89,7 +86,7 @@ class LinearClassifier(ClassifierMixin, Model):
         Beside a frame or a path, a string y names the column of classes.
         """
         settings = self._check_settings()
-        rows, y = _inputs.as_rows(X, y)
+        rows, y = model_inputs.as_rows(X, y)
         with self._examples(X, rows, y, sample_weight, settings.seed) as (data, totals):
             positives = range(len(totals) == 2, len(totals))
             tasks = [Task(at, self._logistic, bool(self.fit_intercept)) for at in positives]
@@ -108,7 +105,7 @@ class LinearClassifier(ClassifierMixin, Model):
         padded = [p.history + p.history[-1:] * (n_epochs - len(p.history)) for p in found]
         self._history, self._n_rows = np.sum(padded, axis=0), data.n_rows
         self._backend = rows.backend if rows else "pandas"
-        self.__dict__.update(_inputs.describe(rows, data.n_features))
+        self.__dict__.update(model_inputs.describe(rows, data.n_features))
         self._warn_unless_converged(found)
         return self
 
@@ -201,7 +198,7 @@ class LinearClassifier(ClassifierMixin, Model):
     ) -> Iterator[tuple[Examples | PartitionedExamples, Floats]]:
         """Set `classes_`, and yield the examples with the summed costs of each class."""
         if rows is None or rows.in_memory:
-            matrix, y, weight = _inputs.load(X, rows, y, weight)
+            matrix, y, weight = model_inputs.load(X, rows, y, weight)
             codes, self.classes_ = _targets.encode_classes(y, matrix.n_rows)
             weight = _targets.check_sample_weight(weight, matrix.n_rows)
             class_costs, totals = self._class_costs(np.bincount(codes, weight).astype(float))
@@ -238,7 +235,7 @@ class LinearClassifier(ClassifierMixin, Model):
     @updating
     def _learn_online(self, X: Any, y: Any, classes: Any, weight: Any) -> Self:
         self._check_settings()
-        rows, y = _inputs.as_rows(X, y)
+        rows, y = model_inputs.as_rows(X, y)
         is_first = "coef_" not in self.__dict__
         if classes is not None:
             named = _targets.encode_classes(classes)[1]
@@ -246,13 +243,13 @@ class LinearClassifier(ClassifierMixin, Model):
                 raise ValueError(f"classes must stay {self.classes_.tolist()!r:.200}")
             self.classes_ = named if is_first else self.classes_
         if rows is not None and not is_first:
-            rows = _inputs.as_fitted(rows, self.__dict__)
+            rows = model_inputs.as_fitted(rows, self.__dict__)
         if rows is None or rows.in_memory:
-            batches = iter([_inputs.load(X, rows, y, weight)])
+            batches = iter([model_inputs.load(X, rows, y, weight)])
         else:
             _refuse_separate_columns(y, weight)
             read = map(RowBatch.from_arrow, rows.number_batches().batches())
-            batches = (_inputs.load(batch.X, None, *batch[1:]) for batch in read)
+            batches = (model_inputs.load(batch.X, None, *batch[1:]) for batch in read)
         state = None
         for matrix, labels, weights in batches:
             matrix.require_finite()
@@ -287,7 +284,7 @@ class LinearClassifier(ClassifierMixin, Model):
             return SgdState.starting_at(self.coef_, self.intercept_, self._n_rows)
         if len(self.classes_) < 2:
             raise ValueError("partial_fit has seen only one class: pass all of them as classes=")
-        self.__dict__.update(_inputs.describe(rows, width))
+        self.__dict__.update(model_inputs.describe(rows, width))
         n_models = len(self.classes_) - (len(self.classes_) == 2)
         return SgdState.starting_at(np.zeros((n_models, width)), np.zeros(n_models))
 
@@ -329,10 +326,10 @@ class LinearClassifier(ClassifierMixin, Model):
     @querying
     def _score(self, X: Any, outputs: list[Output]) -> tuple[Any, Rows | None]:
         """Return the scores, or for Spark and Dask a frame of the outputs, and X as `Rows`."""
-        scorer, rows = self._scorer(), _inputs.as_rows(X)[0]
+        scorer, rows = self._scorer(), model_inputs.as_rows(X)[0]
         if rows is None:
             return scorer.score(Matrix(X)), None
-        rows = _inputs.as_fitted(rows, self.__dict__)
+        rows = model_inputs.as_fitted(rows, self.__dict__)
         if rows.in_memory:
             return scorer.score(rows.load_numbers()[0]), rows
         batches = rows.number_batches()

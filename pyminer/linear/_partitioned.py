@@ -7,11 +7,11 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from pyminer import _config, _monitor, engines
 from pyminer._labels import Labels, as_column, encode
 from pyminer._matrices import Matrix
+from pyminer._targets import check_classes
 from pyminer._types import Floats
 from pyminer.data.row_batches import RowBatch
 from pyminer.linear._passes import Examples, Pass, Steps, advance
@@ -63,18 +63,6 @@ class Survey:
 
     def labels(self) -> Labels:
         return encode(as_column(list(self.weights)))[1]
-
-
-def check_classes(labels: Labels) -> None:
-    values = labels.values
-    if isinstance(values, pa.Array) and pa.types.is_floating(values.type):
-        numbers = labels.to_numpy()
-        if np.isinf(numbers).any():
-            raise ValueError("y holds infinity")
-        if (fractions := numbers[numbers != numbers.round()]).size:
-            raise ValueError(
-                f"Unknown label type: continuous. y must hold classes, not {fractions[0]}"
-            )
 
 
 class PartitionedExamples:

@@ -16,8 +16,8 @@ from pyminer._checks import check_choice, check_int, check_seed
 from pyminer._matrices import Matrix, stack
 from pyminer._model import Method, Model, fitting, querying, updating
 from pyminer._state import Optional, Value
+from pyminer._targets import encode_classes
 from pyminer._types import AnyArray, Floats, Integers
-from pyminer.linear._targets import encode_classes
 from pyminer.submodular import FacilityLocation
 
 _CANDIDATES_PER_PICK, _MOST_CANDIDATES = 5, 5000

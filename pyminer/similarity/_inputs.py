@@ -12,8 +12,8 @@ from pyminer._checks import is_integer
 from pyminer._labels import Column, as_column, concatenate
 from pyminer._native import similarity as native
 from pyminer._paths import names_files
+from pyminer._sparse import checked_csr, is_sparse
 from pyminer._types import AnyArray
-from pyminer.data.base import checked_csr, is_sparse
 from pyminer.data.documents import Strings
 from pyminer.data.rows import Rows
 from pyminer.similarity._items import Items

@@ -7,9 +7,9 @@ import numpy as np
 
 from pyminer._labels import Labels
 from pyminer._model import Model
+from pyminer._sparse import checked_csr, is_sparse
 from pyminer._state import Array, LabelsOf, Value
 from pyminer._types import AnyArray
-from pyminer.data.base import checked_csr, is_sparse
 from pyminer.engines import on_cluster
 from pyminer.submodular._amounts import Positions, index_is_positions, is_pandas
 from pyminer.submodular._greedy import Found, Greedy

@@ -25,10 +25,14 @@ def fit_linear_leaves(
     varies = (known.min(axis=0) < known.max(axis=0)).filled(False)
     factors = np.divide(1, spreads, np.zeros(len(spreads)), where=varies)
     side = len(centres) + 2
-    first_leaves = np.append(voter.leaf_numbers[voter.forest.starts[1:] - 1][::-1] + 1, 0)[::-1].tolist()
+    first_leaves = np.append(voter.leaf_numbers[voter.forest.starts[1:] - 1][::-1] + 1, 0)[
+        ::-1
+    ].tolist()
     gram_bytes = 8 * side * side * np.diff(first_leaves)
     _config.require_memory(
-        6 * gram_bytes.max() + 8 * side * first_leaves[-1], "The linear leaves", "Set max_depth or min_samples_leaf."
+        6 * gram_bytes.max() + 8 * side * first_leaves[-1],
+        "The linear leaves",
+        "Set max_depth or min_samples_leaf.",
     )
     turns = (np.cumsum(gram_bytes) - gram_bytes) // min(_config.memory_limit() // 16, 1 << 27)
     parts = []
@@ -36,15 +40,30 @@ def fit_linear_leaves(
         trees = np.flatnonzero(turns == turn).tolist()
         first, end = first_leaves[trees[0]], first_leaves[trees[-1] + 1]
 
-        def summarize(batches: Iterable[Examples], trees: list[int] = trees, first: int = first, end: int = end) -> Floats:
+        def summarize(
+            batches: Iterable[Examples],
+            trees: list[int] = trees,
+            first: int = first,
+            end: int = end,
+        ) -> Floats:
             grams = np.zeros((end - first, side, side))
             for batch in batches:
                 for tree in trees:
-                    weights = native.draws(batch, problem, tree) * (batch.weights if len(batch.weights) else 1)
+                    weights = native.draws(batch, problem, tree) * (
+                        batch.weights if len(batch.weights) else 1
+                    )
                     leaves = voter.leaf_numbers[voter.predictor.apply(batch.X, tree, tree + 1)]
                     own = grams[first_leaves[tree] - first : first_leaves[tree + 1] - first]
                     targets = batch.targets - problem.centre
-                    native.add_grams(batch.X, targets, weights, leaves - first_leaves[tree], centres, factors, own)
+                    native.add_grams(
+                        batch.X,
+                        targets,
+                        weights,
+                        leaves - first_leaves[tree],
+                        centres,
+                        factors,
+                        own,
+                    )
             return grams
 
         parts.append(_solve(_sum(training, summarize), ridge))
@@ -53,7 +72,9 @@ def fit_linear_leaves(
     return LinearLeaves(centres, lines)
 
 
-def score_out_of_bag(training: Training, voter: Voter, problem: Problem) -> tuple[float, Floats | None]:
+def score_out_of_bag(
+    training: Training, voter: Voter, problem: Problem
+) -> tuple[float, Floats | None]:
     """Return the accuracy or R², and for rows in memory their predictions."""
     kept = voter.predict_out_of_bag(training, problem) if isinstance(training, Examples) else None
 
@@ -63,7 +84,11 @@ def score_out_of_bag(training: Training, voter: Voter, problem: Problem) -> tupl
             values = voter.predict_out_of_bag(batch, problem) if kept is None else kept
             is_scored = ~np.isnan(values[:, 0])
             values, targets = values[is_scored], batch.targets[is_scored]
-            errors = values.argmax(axis=1) != targets if problem.n_classes else (values[:, 0] - targets) ** 2
+            errors = (
+                values.argmax(axis=1) != targets
+                if problem.n_classes
+                else (values[:, 0] - targets) ** 2
+            )
             centred = targets - problem.centre
             sums += len(targets), errors.sum(), centred.sum(), (centred**2).sum()
         return sums
@@ -78,10 +103,12 @@ def score_out_of_bag(training: Training, voter: Voter, problem: Problem) -> tupl
 def _sum(training: Training, summarize: Callable[[Iterable[Examples]], Floats]) -> Floats:
     if isinstance(training, Examples):
         return summarize([training])
-    return training.reduce(lambda partition: summarize(map(Examples.from_arrow, partition)), operator.iadd)
+    return training.reduce(
+        lambda partition: summarize(map(Examples.from_arrow, partition)), operator.iadd
+    )
 
 
-def _solve(grams: Floats, ridge: float) -> Floats:
+def _solve(grams: Floats, ridge: float) -> AnyArray:
     """Return each leaf's intercept, which is not penalised, and slopes."""
     penalties = np.diag([1e-300, *[ridge] * (grams.shape[1] - 2)])
     return np.linalg.solve(grams[:, :-1, :-1] + penalties, grams[:, :-1, -1:])[:, :, 0]

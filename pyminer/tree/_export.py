@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from pyminer._types import AnyArray
-from pyminer.tree._features import Categories
 from pyminer.tree._growth import ROWS, THRESHOLD, VALUES, WEIGHT
 from pyminer.tree._prediction import Voter
 
@@ -37,7 +36,9 @@ class Describer:
                 lines.append(f"{margin[4:]}|--- {test}")
             if "feature" in node and depth < max_depth:
                 left = int(self.voter.forest.trees.links[at, 1])
-                waiting += [(left + side, depth + 1, _test(node, side, decimals)) for side in (1, 0)]
+                waiting += [
+                    (left + side, depth + 1, _test(node, side, decimals)) for side in (1, 0)
+                ]
             else:
                 lines.append(f"{margin}|--- {self._outcome(node, decimals)}")
         return "\n".join(lines) + "\n"
@@ -46,7 +47,11 @@ class Describer:
         trees, linear = self.voter.forest.trees, self.voter.linear
         feature, _, subset, gaps_go_right = trees.links[at].tolist()
         numbers = trees.numbers[at].tolist()
-        node = {"rows": int(numbers[ROWS]), "weight": numbers[WEIGHT], "prediction": numbers[VALUES]}
+        node = {
+            "rows": int(numbers[ROWS]),
+            "weight": numbers[WEIGHT],
+            "prediction": numbers[VALUES],
+        }
         if self.classes is not None:
             node["prediction"] = self.classes[int(np.argmax(numbers[VALUES:]))]
             node["probabilities"] = dict(zip(self.classes, numbers[VALUES:], strict=True))
@@ -54,7 +59,9 @@ class Describer:
             if linear is not None:
                 line = linear.coefficients[self.voter.leaf_numbers[at]]
                 node["intercept"] = float(line[0] - line[1:] @ linear.centres)
-                node["slopes"] = {self.names[f]: float(line[1 + f]) for f in np.flatnonzero(line[1:])}
+                node["slopes"] = {
+                    self.names[f]: float(line[1 + f]) for f in np.flatnonzero(line[1:]).tolist()
+                }
             return node
         node |= {"feature": self.names[feature], "missing": "right" if gaps_go_right else "left"}
         if (labels := self.categories[feature]) is None:
@@ -71,7 +78,9 @@ class Describer:
         if self.classes is not None:
             text = f"class: {node['prediction']}"
         elif "slopes" in node:
-            terms = [f"{slope:+.{decimals + 1}g} * {name}" for name, slope in node["slopes"].items()]
+            terms = [
+                f"{slope:+.{decimals + 1}g} * {name}" for name, slope in node["slopes"].items()
+            ]
             text = " ".join([f"value: {node['intercept']:.{decimals}f}", *terms])
         else:
             text = f"value: {node['prediction']:.{decimals}f}"
@@ -81,8 +90,12 @@ class Describer:
 def _test(node: dict[str, Any], side: int, decimals: int) -> str:
     takes_gaps = node["missing"] == ("left", "right")[side]
     if "categories" in node:
-        listed = [*map(repr, node["categories"][:_MOST_LISTED]), *["..."] * (len(node["categories"]) > _MOST_LISTED)]
+        listed = [
+            *map(repr, node["categories"][:_MOST_LISTED]),
+            *["..."] * (len(node["categories"]) > _MOST_LISTED),
+        ]
         return f"{node['feature']} {'not ' * takes_gaps}in {{{', '.join(listed)}}}"
     if node["threshold"] == np.finfo(float).max:
         return f"{node['feature']} is {'not ' * (not takes_gaps)}missing"
-    return f"{node['feature']} {('<=', '> ')[side]} {node['threshold']:.{decimals}f}{' or missing' * takes_gaps}"
+    test = f"{node['feature']} {('<=', '> ')[side]} {node['threshold']:.{decimals}f}"
+    return test + " or missing" * takes_gaps

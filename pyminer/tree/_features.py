@@ -54,22 +54,6 @@ class Raw(NamedTuple):
         return cls(features, roles.get("target"), weight)
 
 
-class Reader(NamedTuple):
-    """Reads the features that a model is asked about."""
-
-    model: str
-    categories: Categories
-    names: Sequence[Any]
-
-    def read(self, features: Features) -> AnyArray:
-        width = features.shape[1] if isinstance(features, np.ndarray) else len(features)
-        if width != len(self.categories):
-            raise ValueError(
-                f"X has {width} features, but {self.model} is expecting {len(self.categories)} features as input."
-            )
-        return as_matrix(features, self.categories, self.names)
-
-
 def dense(X: Any) -> AnyArray:
     matrix = Matrix(X)
     if not matrix.is_sparse:
@@ -91,10 +75,14 @@ def split_categories(features: Features) -> tuple[AnyArray, dict[int, tuple[Code
         return features, {}
     found = {at: encode(column) for at, column in enumerate(features) if _holds_categories(column)}
     nothing = np.zeros(len(features[0]), np.float32)
-    return from_columns([nothing if at in found else _numbers(c, at) for at, c in enumerate(features)]), found
+    return from_columns(
+        [nothing if at in found else _numbers(c, at) for at, c in enumerate(features)]
+    ), found
 
 
-def fill_categories(X: AnyArray, found: dict[int, tuple[Codes, Labels]], categories: Categories) -> None:
+def fill_categories(
+    X: AnyArray, found: dict[int, tuple[Codes, Labels]], categories: Categories
+) -> None:
     for at, (codes, labels) in found.items():
         X[:, at] = _ranks(codes, labels, categories[at] or Labels.range(0))
 
@@ -113,14 +101,18 @@ def as_matrix(features: Features, categories: Categories, names: Sequence[Any]) 
         codes, labels = encode(column)
         if known.label_type is str and len(labels) and labels.label_type is not str:
             if labels.label_type is not int:
-                raise TypeError(f"the column {name!r} held text in fit, but now holds {labels.objects[0]!r}")
+                raise TypeError(
+                    f"the column {name!r} held text in fit, but now holds {labels.objects[0]!r}"
+                )
             labels = Labels(labels.values.cast(_arrow.TEXT))  # a file whose codes are all digits
         columns.append(_ranks(codes, labels, known))
     return from_columns(columns)
 
 
 def _ranks(codes: Codes, labels: Labels, known: Labels) -> AnyArray:
-    ranks = np.append(known.find(labels.values), -1).astype(np.float32 if len(known) < 2**24 else float)
+    ranks = np.append(known.find(labels.values), -1).astype(
+        np.float32 if len(known) < 2**24 else float
+    )
     ranks[ranks < 0] = np.nan
     return ranks.take(codes)
 
@@ -141,9 +133,17 @@ def _numbers(column: Column, name: Any) -> AnyArray:
     if isinstance(column, pa.Array):
         column = _arrow.decoded(column)
         if pa.types.is_date(column.type) or pa.types.is_timestamp(column.type):
-            return _arrow.to_numpy(column.cast(pa.timestamp("us"), safe=False).cast(pa.int64())) / 1e6
+            return (
+                _arrow.to_numpy(column.cast(pa.timestamp("us"), safe=False).cast(pa.int64())) / 1e6
+            )
         if column.type in (pa.float32(), pa.float64()):
             return _arrow.to_numpy(column)
-        if _arrow.is_number(column.type) or column.type == pa.bool_() or column.null_count == len(column):
+        if (
+            _arrow.is_number(column.type)
+            or column.type == pa.bool_()
+            or column.null_count == len(column)
+        ):
             return _arrow.to_numpy(column.cast(pa.float64(), safe=False))
-    raise TypeError(f"the column {name!r} must hold numbers, but holds {column[:1].tolist()[0]!r:.60}")
+    raise TypeError(
+        f"the column {name!r} must hold numbers, but holds {column[:1].tolist()[0]!r:.60}"
+    )

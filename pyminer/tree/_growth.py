@@ -65,19 +65,36 @@ class Examples(NamedTuple):
     numbers: Integers = NO_NUMBERS  # of the rows in all the data, unless that is their position
 
     def to_arrow(self) -> pa.RecordBatch:
-        values = pa.FixedSizeListArray.from_arrays(self.X.astype(float, copy=False).ravel(), self.X.shape[1])
-        others = {name: column for name, column in zip(self._fields[1:], self[1:], strict=True) if len(column)}
+        values = pa.FixedSizeListArray.from_arrays(
+            self.X.astype(float, copy=False).ravel(), self.X.shape[1]
+        )
+        others = {
+            name: column
+            for name, column in zip(self._fields[1:], self[1:], strict=True)
+            if len(column)
+        }
         return pa.record_batch({"X": values} | others)
 
     @classmethod
     def from_arrow(cls, batch: pa.RecordBatch | pa.Table) -> "Examples":
         values = np.require(_arrow.one_chunk(batch["X"]).flatten().to_numpy(), requirements="A")
-        others = {name: _arrow.to_numpy(batch[name]) for name in cls._fields[1:] if name in batch.schema.names}
+        others = {
+            name: _arrow.to_numpy(batch[name])
+            for name in cls._fields[1:]
+            if name in batch.schema.names
+        }
         return cls(values.reshape(len(batch), -1), **others)
 
 
 def grow(examples: Examples, plan: Plan) -> Forest:
     zeros = np.zeros(plan.n_trees, np.int64)
-    starts = native.roots(plan.problem, plan.n_trees), zeros.astype(float), zeros, zeros + len(examples.X)
-    trees, ends = native.grow(examples, plan.bins, plan.problem, *starts, plan.max_leaves, plan.alpha)
+    starts = (
+        native.roots(plan.problem, plan.n_trees),
+        zeros.astype(float),
+        zeros,
+        zeros + len(examples.X),
+    )
+    trees, ends = native.grow(
+        examples, plan.bins, plan.problem, *starts, plan.max_leaves, plan.alpha
+    )
     return Forest(Trees(*trees), ends)

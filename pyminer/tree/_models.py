@@ -1,20 +1,20 @@
 """What trees and forests share: fitting, predicting, and the difference between classes and numbers."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
-import pyarrow as pa
 from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
-from sklearn.utils import Tags, column_or_1d
+from sklearn.utils import Tags
 
-from pyminer import _arrow, _targets
-from pyminer._labels import Labels, as_arrow, as_column
+from pyminer import _targets
+from pyminer._labels import Labels
+from pyminer._matrices import Matrix
 from pyminer._model import Model, fitting, querying
 from pyminer._state import Array, Offsets, Optional, Value
-from pyminer._types import AnyArray, Floats
+from pyminer._tables import Table, backend_of, make_table
+from pyminer._types import Floats
 from pyminer.data import model_inputs
 from pyminer.data.rows import Rows
 from pyminer.tree import _features, _growth, _planet, _training
@@ -22,7 +22,8 @@ from pyminer.tree._after_growth import Training, fit_linear_leaves, score_out_of
 from pyminer.tree._features import Raw
 from pyminer.tree._growth import FEATURE, GAIN, VALUES, Examples, Forest, Trees
 from pyminer.tree._parameters import Parameters
-from pyminer.tree._prediction import LinearLeaves, Output, Voter, as_columns, predict_batch
+from pyminer.tree._prediction import LinearLeaves, Voter
+from pyminer.tree._questions import Output, Question, answer_batch, as_batch, as_columns
 from pyminer.tree._survey import Survey
 
 
@@ -74,11 +75,25 @@ class TreeModel(Model):
         self.max_features_ = plan.problem.max_features
         if parameters.is_linear:
             voter = Voter(forest, self._categories)
-            self._centres, self._lines = fit_linear_leaves(training, voter, plan.problem, survey.sample, parameters.ridge)
+            self._centres, self._lines = fit_linear_leaves(
+                training, voter, plan.problem, survey.sample, parameters.ridge
+            )
         voter = self._voter  # made now, so that predicting changes no attribute
         if parameters.scores_out_of_bag:
             self.oob_score_, self._out_of_bag = score_out_of_bag(training, voter, plan.problem)
         return self
+
+    @querying
+    def predict_table(self, X: Any, *, probabilities: bool = False) -> Table:
+        """Return a table of the column "prediction", and then a probability for each class if asked."""
+        if probabilities and not is_classifier(self):
+            raise ValueError("probabilities need a classifier")
+        found = self._answers(
+            ("prediction", "probability") if probabilities else ("prediction",), X
+        )
+        if not isinstance(found, dict):
+            return found
+        return make_table(as_columns(found, self.__dict__.get("classes_")), backend_of(X))
 
     @property
     def feature_importances_(self) -> Floats:
@@ -86,7 +101,9 @@ class TreeModel(Model):
         self._require_fitted()
         trees = np.repeat(np.arange(len(self._starts) - 1), np.diff(self._starts))
         gains = self._numbers[:, GAIN]
-        shares = np.divide(gains, np.bincount(trees, gains)[trees], np.zeros(len(gains)), where=gains > 0)
+        shares = np.divide(
+            gains, np.bincount(trees, gains)[trees], np.zeros(len(gains)), where=gains > 0
+        )
         sums = np.bincount(self._links[:, FEATURE] + 1, shares, self.n_features_in_ + 1)[1:]
         return sums / (sums.sum() or 1)
 
@@ -110,18 +127,27 @@ class TreeModel(Model):
         super()._set_state(state)
         if state:
             n_values = len(state["classes_"]) if "classes_" in state else 1
-            is_whole = len(self._categories) == self.n_features_in_ and self._numbers.shape[1] == VALUES + n_values
-            if not is_whole or not all(isinstance(labels, Labels | None) for labels in self._categories):
+            is_whole = (
+                len(self._categories) == self.n_features_in_
+                and self._numbers.shape[1] == VALUES + n_values
+            )
+            if not is_whole or not all(
+                isinstance(labels, Labels | None) for labels in self._categories
+            ):
                 raise ValueError("the trees do not match their features or classes")
             self._voter.predictor  # noqa: B018 (making it checks the trees)
 
-    def _read_in_memory(self, X: Any, rows: Rows | None, y: Any, weight: Any) -> tuple[Training, Survey, Floats | None]:
+    def _read_in_memory(
+        self, X: Any, rows: Rows | None, y: Any, weight: Any
+    ) -> tuple[Training, Survey, Floats | None]:
         raw = Raw(_features.dense(X), None, None) if rows is None else Raw.load(rows)
         if raw.weight is not None and weight is not None:
             raise ValueError("the rows have a column of weights, so leave out sample_weight")
         matrix, found = _features.split_categories(raw.features)
-        model_inputs.require_cells(matrix.shape)
-        _features.require_no_infinity(matrix, (rows and rows.feature_names) or range(matrix.shape[1]))
+        model_inputs.require_cells(Matrix(matrix))
+        _features.require_no_infinity(
+            matrix, (rows and rows.feature_names) or range(matrix.shape[1])
+        )
         weight = _targets.check_sample_weight(raw.weight if weight is None else weight, len(matrix))
         target = self._encode_target(raw.target if y is None else y, len(matrix))
         survey = Survey.of(matrix, found, target, weight)
@@ -129,18 +155,30 @@ class TreeModel(Model):
         _features.fill_categories(matrix, found, self._categories)
         targets = target[0].astype(float) if isinstance(target, tuple) else target
         class_weights, totals = self._weigh_classes(survey)
-        return Examples(matrix, targets, _training.weigh(weight, targets, class_weights)), survey, totals
+        return (
+            Examples(matrix, targets, _training.weigh(weight, targets, class_weights)),
+            survey,
+            totals,
+        )
 
     def _read_in_passes(self, rows: Rows) -> tuple[Training, Survey, Floats | None]:
         partitions = rows.partitions()
-        survey, starts = _training.survey_partitions(partitions, rows.feature_names, is_classifier(self))
+        survey, starts = _training.survey_partitions(
+            partitions, rows.feature_names, is_classifier(self)
+        )
         self._categories = survey.ranked_categories()
         classes = survey.classes.labels if survey.classes else None
         if classes is not None:
             _targets.check_classes(classes)
             self.classes_ = _targets.as_classes(classes)
         class_weights, totals = self._weigh_classes(survey)
-        return _training.encode_partitions(partitions, starts, self._categories, classes, class_weights), survey, totals
+        return (
+            _training.encode_partitions(
+                partitions, starts, self._categories, classes, class_weights
+            ),
+            survey,
+            totals,
+        )
 
     def _encode_target(self, y: Any, n_rows: int) -> Any:
         raise NotImplementedError
@@ -154,22 +192,28 @@ class TreeModel(Model):
 
     @querying
     def _apply(self, output: Output, X: Any) -> Any:
-        """Return an array, or for a Spark or Dask frame a frame on that engine."""
-        rows, classes = _as_rows(X)[0], self.__dict__.get("classes_")
-        reader = _features.Reader(type(self).__name__, self._categories, self._names)
+        found = self._answers((output,), X)
+        return found[output] if isinstance(found, dict) else found
+
+    def _answers(self, outputs: Sequence[Output], X: Any) -> Any:
+        """Return an array for each output, or for a Spark or Dask frame a frame on that engine."""
+        rows = _as_rows(X)[0]
+        question = Question(
+            self._voter, type(self).__name__, self._names, outputs, self.__dict__.get("classes_")
+        )
         if rows is not None:
             rows = model_inputs.as_fitted(rows, self.__dict__)
         if rows is None or rows.in_memory:
-            features = _features.dense(X) if rows is None else Raw.load(rows).features
-            return self._voter.answer(output, reader.read(features), classes)
-        partitions = rows.partitions()
-        nothing = self._voter.answer(output, np.empty((0, self.n_features_in_)), classes)
+            return question.ask(_features.dense(X) if rows is None else Raw.load(rows).features)
+        partitions, example = rows.partitions(), question.answer(np.zeros((1, self.n_features_in_)))
         if not partitions.is_remote:
-            parts = (reader.read(Raw.of_batch(batch).features) for batch in partitions.batches())
-            return np.concatenate([nothing, *(self._voter.answer(output, part, classes) for part in parts)])
-        job = partitions.broadcast((self._voter, reader, output, classes))
-        example = as_columns(output, self._voter.answer(output, np.zeros((1, self.n_features_in_)), classes))
-        return partitions.map_batches(partial(predict_batch, job)).to_frame(example.schema)
+            parts = [question.ask(Raw.of_batch(batch).features) for batch in partitions.batches()]
+            return {
+                name: np.concatenate([example[name][:0], *(part[name] for part in parts)])
+                for name in outputs
+            }
+        answers = partitions.map_batches(partial(answer_batch, partitions.broadcast(question)))
+        return answers.to_frame(as_batch(example, question.classes).schema)
 
 
 class Classifier(ClassifierMixin, TreeModel):
@@ -178,7 +222,9 @@ class Classifier(ClassifierMixin, TreeModel):
     def predict(self, X: Any) -> Any:
         """Return each row's likeliest class. A Spark or Dask frame gives a frame on that engine."""
         best = self._voter.class_of_one(X)
-        return self._apply("prediction", X) if best is None else self.classes_[best : best + 1].copy()
+        return (
+            self._apply("prediction", X) if best is None else self.classes_[best : best + 1].copy()
+        )
 
     def predict_proba(self, X: Any) -> Any:
         """Return the share of each of `classes_` in each row's leaf, averaged over the trees."""
@@ -206,13 +252,11 @@ class Regressor(RegressorMixin, TreeModel):
         return self._apply("prediction", X) if value is None else value
 
     def _encode_target(self, y: Any, n_rows: int) -> Any:
-        if y is None:
-            raise ValueError("the model requires y to be passed, but the target y is None")
-        if not hasattr(y, "__iter__") or getattr(y, "ndim", 1) != 1 or (isinstance(y, list) and np.ndim(y[:1]) > 1):
-            y = column_or_1d(y, warn=True)
-        targets = _training.numeric_target(y)
+        targets = _training.numeric_target(_targets.one_column(y))
         if len(targets) != n_rows:
-            raise ValueError(f"X and y have inconsistent numbers of rows: {n_rows} and {len(targets)}")
+            raise ValueError(
+                f"X and y have inconsistent numbers of rows: {n_rows} and {len(targets)}"
+            )
         return targets
 
 
@@ -223,5 +267,7 @@ def _as_rows(X: Any, y: Any = None) -> tuple[Rows | None, Any]:
         has_text = X.ndim == 2 and X.dtype.kind in "OUS" and X.size > 0
     else:
         first_rows = X[:100] if isinstance(X, list) else []
-        has_text = any(isinstance(row, list | tuple) and str in map(type, row) for row in first_rows)
+        has_text = any(
+            isinstance(row, list | tuple) and str in map(type, row) for row in first_rows
+        )
     return Rows(X) if rows is None and has_text else rows, y

@@ -16,12 +16,17 @@ CRITERIA = {True: ("gini", "entropy", "log_loss"), False: ("squared_error",)}
 class Parameters:
     def __init__(self, model: Any, has_classes: bool) -> None:
         given = model.get_params(deep=False)
-        self.uses_entropy = check_choice("criterion", model.criterion, CRITERIA[has_classes]) in ("entropy", "log_loss")
+        self.uses_entropy = check_choice("criterion", model.criterion, CRITERIA[has_classes]) in (
+            "entropy",
+            "log_loss",
+        )
         self.max_depth = _limit("max_depth", model.max_depth, 1)
         self.max_leaves = _limit("max_leaf_nodes", model.max_leaf_nodes, 2)
         self.min_split = _count_or_share("min_samples_split", model.min_samples_split, 2)
         self.min_leaf = _count_or_share("min_samples_leaf", model.min_samples_leaf, 1)
-        self.min_weight = check_float("min_weight_fraction_leaf", model.min_weight_fraction_leaf, 0, 0.5)
+        self.min_weight = check_float(
+            "min_weight_fraction_leaf", model.min_weight_fraction_leaf, 0, 0.5
+        )
         self.min_gain = check_float("min_impurity_decrease", model.min_impurity_decrease)
         self.alpha = check_float("ccp_alpha", model.ccp_alpha)
         self.max_bins = check_int("max_bins", model.max_bins, 2, 255)
@@ -31,7 +36,9 @@ class Parameters:
             check_choice("max_features", self.max_features, ("sqrt", "log2"))
         elif self.max_features is not None:
             self.max_features = _count_or_share("max_features", self.max_features, 1)
-        self.is_linear = check_choice("leaf", given.get("leaf", "mean"), ("mean", "linear")) == "linear"
+        self.is_linear = (
+            check_choice("leaf", given.get("leaf", "mean"), ("mean", "linear")) == "linear"
+        )
         self.ridge = check_float("leaf_alpha", given.get("leaf_alpha", 1), ends="(]")
         self.n_trees = check_int("n_estimators", given.get("n_estimators", 1), high=2**24)
         self.bootstrap = check_bool("bootstrap", given.get("bootstrap", False))
@@ -47,9 +54,15 @@ class Parameters:
         n_rows, n_features = survey.n_rows, survey.sample.shape[1]
         weight = survey.weight if class_totals is None else float(class_totals.sum())
         if weight == 0:
-            raise ValueError("sample_weight is zero for all rows: at least one weight must be non-zero")
+            raise ValueError(
+                "sample_weight is zero for all rows: at least one weight must be non-zero"
+            )
         drawn = self.max_samples or 1.0
-        rate = drawn if isinstance(drawn, float) else check_int("max_samples", drawn, high=n_rows) / n_rows
+        rate = (
+            drawn
+            if isinstance(drawn, float)
+            else check_int("max_samples", drawn, high=n_rows) / n_rows
+        )
         min_leaf = _count(self.min_leaf, n_rows)
         problem = Problem(
             n_classes=0 if class_totals is None else len(class_totals),
@@ -82,7 +95,9 @@ def _limit(name: str, value: Any, lowest: int) -> int:
 
 
 def _count_or_share(name: str, value: Any, lowest: int) -> int | float:
-    return _limit(name, value, lowest) if is_integer(value) else check_float(name, value, 0, 1, "(]")
+    return (
+        _limit(name, value, lowest) if is_integer(value) else check_float(name, value, 0, 1, "(]")
+    )
 
 
 def _count(wanted: int | float, n_rows: int) -> int:

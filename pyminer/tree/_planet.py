@@ -32,14 +32,18 @@ def grow_in_passes(examples: Partitions, plan: Plan, n_rows: int) -> Forest:
     plan = plan._replace(problem=plan.problem._replace(counts_rows=True))
     n_values = max(plan.problem.n_classes, 1)
     links = np.tile(np.array([-1, -1, -1, 0], np.int32), (plan.n_trees, 1))
-    trees = Trees(links, np.zeros((plan.n_trees, VALUES + n_values)), np.empty((0, 4), np.uint64), n_values)
+    trees = Trees(
+        links, np.zeros((plan.n_trees, VALUES + n_values)), np.empty((0, 4), np.uint64), n_values
+    )
     leaves, small = native.roots(plan.problem, plan.n_trees), []
     with examples.persist() as kept:
         while len(leaves):
             opened = []
             for group, size in _groups(leaves, plan, n_features):
                 histograms, extremes = _count(kept, plan, trees, group, size)
-                arrays, children = native.split_level(trees, group, histograms, extremes, plan.bins, plan.problem)
+                arrays, children = native.split_level(
+                    trees, group, histograms, extremes, plan.bins, plan.problem
+                )
                 trees = Trees(*arrays)
                 opened.append(children)
             leaves = np.concatenate(opened)
@@ -75,7 +79,9 @@ def _groups(leaves: Integers, plan: Plan, n_features: int) -> Iterator[tuple[Int
         yield leaves[turns == turn], int(sizes[turns == turn].sum())
 
 
-def _count(examples: Partitions, plan: Plan, trees: Trees, leaves: Integers, size: int) -> tuple[Floats, Floats]:
+def _count(
+    examples: Partitions, plan: Plan, trees: Trees, leaves: Integers, size: int
+) -> tuple[Floats, Floats]:
     shared = examples.broadcast((plan.bins, plan.problem, trees, leaves))
     n_leaves = len(leaves)
 
@@ -85,10 +91,14 @@ def _count(examples: Partitions, plan: Plan, trees: Trees, leaves: Integers, siz
             native.count_level(Examples.from_arrow(batch), *shared.value, histograms, extremes)
         return histograms, extremes
 
-    return examples.reduce(summarize, lambda a, b: (operator.iadd(a[0], b[0]), np.minimum(a[1], b[1])))
+    return examples.reduce(
+        summarize, lambda a, b: (operator.iadd(a[0], b[0]), np.minimum(a[1], b[1]))
+    )
 
 
-def _finish(examples: Partitions, plan: Plan, trees: Trees, leaves: Integers) -> list[tuple[Integers, Trees, Integers]]:
+def _finish(
+    examples: Partitions, plan: Plan, trees: Trees, leaves: Integers
+) -> list[tuple[Integers, Trees, Integers]]:
     """Bring the rows of each leaf together, and grow its subtree there."""
     if not len(leaves):
         return []
@@ -97,7 +107,9 @@ def _finish(examples: Partitions, plan: Plan, trees: Trees, leaves: Integers) ->
     def route(partition: Partition) -> Iterator[pa.RecordBatch]:
         plan, trees, leaves = shared.value
         for batch in partition:
-            offsets, rows = native.rows_of_leaves(Examples.from_arrow(batch), plan.problem, trees, leaves)
+            offsets, rows = native.rows_of_leaves(
+                Examples.from_arrow(batch), plan.problem, trees, leaves
+            )
             numbers = np.repeat(np.arange(len(leaves), dtype=np.int32), np.diff(offsets))
             for start in range(0, len(rows), len(batch)):  # a row may go to a leaf of each tree
                 part = slice(start, start + len(batch))
@@ -111,7 +123,9 @@ def _finish(examples: Partitions, plan: Plan, trees: Trees, leaves: Integers) ->
         numbers, begins = np.unique(_arrow.to_numpy(rows["leaf"]), return_index=True)
         own, ends = leaves[numbers], np.append(begins[1:], len(rows))
         starts = own, trees.numbers[own[:, _TREE], WEIGHT], begins, ends
-        arrays, roots = native.grow(Examples.from_arrow(rows), plan.bins, plan.problem, *starts, 2**61, 0)
+        arrays, roots = native.grow(
+            Examples.from_arrow(rows), plan.bins, plan.problem, *starts, 2**61, 0
+        )
         return [(own[:, _NODE].copy(), Trees(*arrays), roots)]
 
     return examples.map_partitions(route).shuffle(["leaf"]).reduce(grow_here, operator.iadd)

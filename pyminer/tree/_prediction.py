@@ -2,21 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from pyminer import _arrow
-from pyminer._labels import as_arrow, as_column
-from pyminer.engines.partitions import Broadcast
-from pyminer.tree._features import Categories, Raw, Reader
 from pyminer._native import tree as native
 from pyminer._types import AnyArray, Codes, Floats
+from pyminer.tree._features import Categories
 from pyminer.tree._growth import FEATURE, VALUES, Examples, Forest, Problem
-
-
-Output = Literal["prediction", "probability", "leaf", "leaves"]
 
 
 class LinearLeaves(NamedTuple):
@@ -25,7 +18,9 @@ class LinearLeaves(NamedTuple):
 
 
 class Voter:
-    def __init__(self, forest: Forest, categories: Categories, linear: LinearLeaves | None = None) -> None:
+    def __init__(
+        self, forest: Forest, categories: Categories, linear: LinearLeaves | None = None
+    ) -> None:
         self.forest, self.categories, self.linear = forest, categories, linear
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -58,17 +53,6 @@ class Voter:
             return self.predictor.predict(X).reshape(len(X), self.forest.trees.n_values)
         return sum(self.each_tree(X), np.zeros((len(X), 1))) / self.forest.n_trees
 
-    def answer(self, output: Output, X: AnyArray, classes: AnyArray | None) -> AnyArray:
-        if output in ("leaf", "leaves"):
-            starts = self.forest.starts[:-1]
-            nodes = self.predictor.apply(X, 0, len(starts)).reshape(len(X), len(starts)) - starts
-            return nodes[:, 0] if output == "leaf" else nodes
-        values = self.predict(X)
-        if classes is None or output == "probability":
-            return values[:, 0] if classes is None else values
-        is_second = len(classes) == 2 and values[:, 1] > values[:, 0]  # far quicker than argmax
-        return classes.take(values.argmax(axis=1) if is_second is False else is_second)
-
     def each_tree(self, X: AnyArray) -> Iterator[Floats]:
         offsets = None if self.linear is None else np.nan_to_num(X - self.linear.centres)
         for tree in range(self.forest.n_trees):
@@ -81,21 +65,12 @@ class Voter:
 
     def predict_out_of_bag(self, examples: Examples, problem: Problem) -> Floats:
         """Average the trees that did not draw a row. NaN where all did."""
-        sums, counts = np.zeros((len(examples.X), self.forest.trees.n_values)), np.zeros((len(examples.X), 1))
+        sums, counts = (
+            np.zeros((len(examples.X), self.forest.trees.n_values)),
+            np.zeros((len(examples.X), 1)),
+        )
         for tree, values in enumerate(self.each_tree(examples.X)):
             is_out = native.draws(examples, problem, tree)[:, None] == 0
             sums += values * is_out
             counts += is_out
         return np.divide(sums, counts, np.full(sums.shape, np.nan), where=counts > 0)
-
-
-def as_columns(output: Output, answers: AnyArray) -> pa.RecordBatch:
-    if answers.ndim == 1:
-        return pa.record_batch({output: as_arrow(as_column(answers), "a prediction")})
-    offsets = np.arange(len(answers) + 1) * answers.shape[1]
-    return pa.record_batch({output: _arrow.lists(offsets, answers.ravel())})
-
-
-def predict_batch(job: Broadcast[tuple[Voter, Reader, Output, AnyArray | None]], batch: pa.RecordBatch) -> pa.RecordBatch:
-    voter, reader, output, classes = job.value
-    return as_columns(output, voter.answer(output, reader.read(Raw.of_batch(batch).features), classes))

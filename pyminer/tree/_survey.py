@@ -59,7 +59,9 @@ class Survey(NamedTuple):
 
     def merge(self, other: "Survey") -> "Survey":
         if self.sample.shape[1] != other.sample.shape[1]:
-            raise ValueError(f"the rows have {self.sample.shape[1]} and {other.sample.shape[1]} features")
+            raise ValueError(
+                f"the rows have {self.sample.shape[1]} and {other.sample.shape[1]} features"
+            )
         n_rows = self.n_rows + other.n_rows
         size = min(n_rows, _sample_size(self.sample.shape[1]))
         n_own = round(size * self.n_rows / n_rows)
@@ -89,7 +91,9 @@ class Survey(NamedTuple):
         scales, sizes = np.zeros((2, distinct.shape[1]), np.uint8)
         for at, tally in self.categories.items():
             scales[at] = _CATEGORIES
-            distinct[:, at] = np.where(np.arange(_N_BINS) < len(tally.labels), np.arange(_N_BINS), np.nan)
+            distinct[:, at] = np.where(
+                np.arange(_N_BINS) < len(tally.labels), np.arange(_N_BINS), np.nan
+            )
         return native.choose_bins(self.sample, distinct, max_bins, scales, sizes), scales, sizes
 
 

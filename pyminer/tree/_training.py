@@ -20,8 +20,14 @@ from pyminer.tree._survey import Survey
 def numeric_target(target: Any) -> Floats:
     column = as_column(target)
     try:
-        cells = _arrow.decoded(column).cast(pa.float64(), safe=False) if isinstance(column, pa.Array) else column
-        values = np.ascontiguousarray(_arrow.to_numpy(cells) if isinstance(cells, pa.Array) else cells, float)
+        cells = (
+            _arrow.decoded(column).cast(pa.float64(), safe=False)
+            if isinstance(column, pa.Array)
+            else column
+        )
+        values = np.ascontiguousarray(
+            _arrow.to_numpy(cells) if isinstance(cells, pa.Array) else cells, float
+        )
     except (ValueError, TypeError, NotImplementedError) as error:
         raise ValueError(f"y must hold numbers: {error}") from None
     if not (is_finite := np.isfinite(values)).all():
@@ -29,7 +35,9 @@ def numeric_target(target: Any) -> Floats:
     return values
 
 
-def survey_partitions(partitions: Partitions, names: Any, has_classes: bool) -> tuple[Survey, list[int]]:
+def survey_partitions(
+    partitions: Partitions, names: Any, has_classes: bool
+) -> tuple[Survey, list[int]]:
     """Return the survey, and the number of the first row of each partition."""
 
     def survey_batch(batch: pa.RecordBatch) -> Survey:
@@ -38,7 +46,9 @@ def survey_partitions(partitions: Partitions, names: Any, has_classes: bool) -> 
             raise ValueError("the rows have no target: pass Rows(data, target=...)")
         X, found = split_categories(features)
         require_no_infinity(X, names or range(X.shape[1]))
-        return Survey.of(X, found, encode(target) if has_classes else numeric_target(target), weight)
+        return Survey.of(
+            X, found, encode(target) if has_classes else numeric_target(target), weight
+        )
 
     def summarize(partition: Partition) -> tuple[list[Survey], list[int]]:
         surveys = map(survey_batch, partition)
@@ -56,7 +66,11 @@ def survey_partitions(partitions: Partitions, names: Any, has_classes: bool) -> 
 
 
 def encode_partitions(
-    partitions: Partitions, starts: list[int], categories: Categories, classes: Labels | None, class_weights: Floats
+    partitions: Partitions,
+    starts: list[int],
+    categories: Categories,
+    classes: Labels | None,
+    class_weights: Floats,
 ) -> Partitions:
     return partitions.map_partitions(partial(_encode, starts, categories, classes, class_weights))
 
@@ -68,12 +82,18 @@ def weigh(weights: Floats | None, targets: Floats, class_weights: Floats) -> Flo
 
 
 def _encode(
-    starts: list[int], categories: Categories, classes: Labels | None, class_weights: Floats, partition: Partition
+    starts: list[int],
+    categories: Categories,
+    classes: Labels | None,
+    class_weights: Floats,
+    partition: Partition,
 ) -> Iterator[pa.RecordBatch]:
     start = starts[partition.index]
     for batch in partition:
         features, target, weight = Raw.of_batch(batch)
         X = as_matrix(features, categories, range(len(categories)))
         targets = numeric_target(target) if classes is None else classes.find(target).astype(float)
-        yield Examples(X, targets, weigh(weight, targets, class_weights), np.arange(start, start + len(X))).to_arrow()
+        yield Examples(
+            X, targets, weigh(weight, targets, class_weights), np.arange(start, start + len(X))
+        ).to_arrow()
         start += len(X)

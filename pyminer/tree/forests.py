@@ -41,9 +41,9 @@ class ManyTrees(TreeModel):
         return tree
 
     def _predictions_out_of_bag(self) -> Floats:
-        if self.__dict__.get("_out_of_bag") is None:
+        if (predictions := self.__dict__.get("_out_of_bag")) is None:
             raise AttributeError("out-of-bag predictions need oob_score=True, and rows in memory")
-        return self._out_of_bag
+        return predictions
 
 
 class RandomForestClassifier(Classifier, ManyTrees):

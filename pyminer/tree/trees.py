@@ -19,7 +19,9 @@ class SingleTree(TreeModel):
 
     def export_text(self, max_depth: int = 10, decimals: int = 2) -> str:
         """Return the tree as indented rules, with your column names and categories."""
-        return self._describer().to_text(check_int("max_depth", max_depth, 0), check_int("decimals", decimals, 0))
+        return self._describer().to_text(
+            check_int("max_depth", max_depth, 0), check_int("decimals", decimals, 0)
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """Return the root, whose keys "left" and "right" lead on. See docs/tree.md."""

@@ -10,7 +10,11 @@ BAGS = "a bag draws rows, so a weight is not the same as repeating one"
 def case(model, target, **others):
     def observe(model):
         shares = getattr(model, "predict_proba", model.predict)
-        return shares(mixed(200, 1)[0]), model.feature_importances_, getattr(model, "oob_score_", None)
+        return (
+            shares(mixed(200, 1)[0]),
+            model.feature_importances_,
+            getattr(model, "oob_score_", None),
+        )
 
     def slow():
         X = np.random.default_rng(0).random((150_000, 100))
@@ -29,7 +33,12 @@ def case(model, target, **others):
             (([[1.0], [2.0]], [0, 1], [1, -1]), "sample_weight"),
             (({"a": [1, 2]}, "b"), "no column 'b'"),
         ],
-        bad_parameters={"max_depth": 0, "min_samples_leaf": 1.5, "max_bins": 256, "max_features": "all"},
+        bad_parameters={
+            "max_depth": 0,
+            "min_samples_leaf": 1.5,
+            "max_bins": 256,
+            "max_features": "all",
+        },
         slow=slow,
         **others,
     )

@@ -21,20 +21,29 @@ def mixed(n=3000, seed=0):
             "lift": random.random(n) < 0.3,
         }
     )
-    price = 2 * frame["size"] + frame["rooms"] / 3 + 3 * frame["town"].isin(["b", "e"]) + frame["age"].isna()
+    price = (
+        2 * frame["size"]
+        + frame["rooms"] / 3
+        + 3 * frame["town"].isin(["b", "e"])
+        + frame["age"].isna()
+    )
     price = (price + random.normal(size=n) / 2).to_numpy()
     return frame, price, np.array(["low", "usual", "high"])[np.digitize(price, [1, 4])]
 
 
 @cache
 def adult(part):
-    frame = pd.read_csv(data_path(f"tables/adult.{part}.gz"), header=None, skipinitialspace=True, na_values="?")
+    frame = pd.read_csv(
+        data_path(f"tables/adult.{part}.gz"), header=None, skipinitialspace=True, na_values="?"
+    )
     return frame.iloc[:, :14].add_prefix("column"), frame[14].str.startswith(">").to_numpy()
 
 
 @cache
 def housing():
     """Return the training features and targets, and then those for testing."""
-    frame = pd.read_csv(data_path("tables/california-housing.csv.gz")).sample(frac=1, random_state=0)
+    frame = pd.read_csv(data_path("tables/california-housing.csv.gz")).sample(
+        frac=1, random_state=0
+    )
     values = frame.pop("median_house_value").to_numpy(float)
     return frame[:16_000], values[:16_000], frame[16_000:], values[16_000:]

@@ -23,11 +23,15 @@ MODELS = [
 
 def table_for(model, n, seed=0):
     frame, price, classes = mixed(n, seed)
-    return frame.assign(y=classes if hasattr(model, "predict_proba") else price, w=np.arange(n) % 4 / 2)
+    return frame.assign(
+        y=classes if hasattr(model, "predict_proba") else price, w=np.arange(n) % 4 / 2
+    )
 
 
 def check_same(model, expected):
-    for ours, theirs in zip(*(getattr(each, "estimators_", [each]) for each in (model, expected)), strict=True):
+    for ours, theirs in zip(
+        *(getattr(each, "estimators_", [each]) for each in (model, expected)), strict=True
+    ):
         for name in ("feature", "threshold", "children_left", "n_node_samples"):
             assert np.array_equal(getattr(ours.tree_, name), getattr(theirs.tree_, name))
     others = mixed(300, seed=99)[0]
@@ -69,7 +73,9 @@ def test_a_matrix_that_outgrows_memory(tmp_path):
 def test_levels_on_a_cluster(cluster_frame):
     model = tree.RandomForestRegressor(2, max_depth=3, oob_score=True)
     table = table_for(model, 400).drop(columns="w")
-    check_same(clone(model).fit(cluster_frame(pa.table(table), 3), "y"), clone(model).fit(table, "y"))
+    check_same(
+        clone(model).fit(cluster_frame(pa.table(table), 3), "y"), clone(model).fit(table, "y")
+    )
 
 
 def test_few_rows_with_empty_partitions_on_a_cluster(cluster_frame):
@@ -77,4 +83,7 @@ def test_few_rows_with_empty_partitions_on_a_cluster(cluster_frame):
     frame = cluster_frame(pa.table(table), 7)
     model = clone(MODELS[0]).fit(frame, "y")
     check_same(model, clone(model).fit(table, "y"))
-    assert engines.partitions_of(model.predict(frame)).collect()["prediction"].to_pylist() == table["y"].tolist()
+    assert (
+        engines.partitions_of(model.predict(frame)).collect()["prediction"].to_pylist()
+        == table["y"].tolist()
+    )

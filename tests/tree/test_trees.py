@@ -24,11 +24,17 @@ def impurity(criterion, y, weights):
     if criterion == "squared_error":
         return weights @ (y - np.average(y, weights=weights)) ** 2
     shares = np.bincount(y, weights)[np.unique(y)] / weights.sum()
-    return weights.sum() * (1 - shares @ shares if criterion == "gini" else -shares @ np.log2(shares))
+    return weights.sum() * (
+        1 - shares @ shares if criterion == "gini" else -shares @ np.log2(shares)
+    )
 
 
 def tree_for(criterion, module=pyminer.tree, **parameters):
-    kind = module.DecisionTreeRegressor if criterion == "squared_error" else module.DecisionTreeClassifier
+    kind = (
+        module.DecisionTreeRegressor
+        if criterion == "squared_error"
+        else module.DecisionTreeClassifier
+    )
     return kind(criterion=criterion, **parameters)
 
 
@@ -37,25 +43,43 @@ def sides(column):
     if column.dtype == object:
         values = set(column)
         for size in range(1, len(values)):
-            yield from (np.array([cell in subset for cell in column]) for subset in combinations(values, size))
+            yield from (
+                np.array([cell in subset for cell in column])
+                for subset in combinations(values, size)
+            )
     else:
         for value in np.unique(column):
             yield from (column <= value, (column <= value) | np.isnan(column))
 
 
-@pytest.mark.parametrize(("criterion", "n_classes"), [("gini", 2), ("entropy", 2), ("gini", 4), ("entropy", 3), ("squared_error", 9)])
+@pytest.mark.parametrize(
+    ("criterion", "n_classes"),
+    [("gini", 2), ("entropy", 2), ("gini", 4), ("entropy", 3), ("squared_error", 9)],
+)
 @given(seeds, st.sampled_from([5, 40, 150]), st.booleans())
 def test_the_root_split_is_the_best_of_all(criterion, n_classes, seed, n, is_weighted):
     random = np.random.default_rng(seed)
-    columns = {"few": random.choice([1.0, 2, 4, 8, np.nan], n), "many": random.integers(0, 80, n) / 7}
+    columns = {
+        "few": random.choice([1.0, 2, 4, 8, np.nan], n),
+        "many": random.integers(0, 80, n) / 7,
+    }
     if n_classes == 2 or criterion == "squared_error":  # for more classes, subsets are a heuristic
         columns["kind"] = random.choice(np.array(["a", "b", "c", "d", None]), n)
-    y, weights = random.integers(0, n_classes, n), random.random(n) + 0.1 if is_weighted else np.ones(n)
+    y, weights = (
+        random.integers(0, n_classes, n),
+        random.random(n) + 0.1 if is_weighted else np.ones(n),
+    )
 
     def left_after(left):
-        return sum(impurity(criterion, y[side], weights[side]) for side in (left, ~left) if side.any())
+        return sum(
+            impurity(criterion, y[side], weights[side]) for side in (left, ~left) if side.any()
+        )
 
-    leaves = tree_for(criterion, max_depth=1).fit(columns, y, weights if is_weighted else None).apply(columns)
+    leaves = (
+        tree_for(criterion, max_depth=1)
+        .fit(columns, y, weights if is_weighted else None)
+        .apply(columns)
+    )
     best = min(left_after(left) for column in columns.values() for left in sides(column))
     assert left_after(leaves == 1) == pytest.approx(best, rel=1e-6)
 
@@ -80,7 +104,10 @@ def test_the_same_tree_as_scikit_learn_where_values_are_few(criterion, parameter
     y = X[:, 0] / 100 + np.sin(X[:, 1] / 30) + random.normal(size=len(X)) / 3
     y = y if criterion == "squared_error" else np.digitize(y, [0.5, 1.5])
     weights = random.integers(1, 1000, len(X)) / 64  # uneven, so that no two splits tie
-    ours, theirs = (tree_for(criterion, module, **parameters).fit(X, y, weights) for module in (pyminer.tree, sklearn.tree))
+    ours, theirs = (
+        tree_for(criterion, module, **parameters).fit(X, y, weights)
+        for module in (pyminer.tree, sklearn.tree)
+    )
     assert (ours.get_depth(), ours.get_n_leaves()) == (theirs.get_depth(), theirs.get_n_leaves())
     assert ours.predict(X) == pytest.approx(theirs.predict(X))
     assert ours.feature_importances_ == pytest.approx(theirs.feature_importances_, abs=0.01)
@@ -114,7 +141,13 @@ def test_a_rare_value_of_a_column_with_few_gets_its_own_bin():
 
 def test_a_cut_within_a_bin_is_found_beside_noise():
     X = np.random.default_rng(0).random((100_000, 5))
-    assert DecisionTreeClassifier().fit(X, X[:, 2] > 0.12345).feature_importances_.tolist() == [0, 0, 1, 0, 0]
+    assert DecisionTreeClassifier().fit(X, X[:, 2] > 0.12345).feature_importances_.tolist() == [
+        0,
+        0,
+        1,
+        0,
+        0,
+    ]
 
 
 def test_a_tree_thousands_of_levels_deep(tmp_path):
@@ -136,22 +169,34 @@ def test_gaps_and_unseen_categories_follow_the_heavier_side():
 
 def test_every_kind_of_input_gives_the_same_tree(tmp_path):
     frame, _, classes = mixed(400)
-    frame = frame.assign(lift=frame["lift"].astype(int), size=frame["size"].round(3), age=frame["age"].round(3))
+    frame = frame.assign(
+        lift=frame["lift"].astype(int), size=frame["size"].round(3), age=frame["age"].round(3)
+    )
     expected = DecisionTreeClassifier().fit(frame, classes)
     frame.assign(grade=classes).to_csv(tmp_path / "flats.csv", index=False)
-    for data in (pl.from_pandas(frame), pa.table(frame), frame.astype({"town": "category"}), frame.to_numpy()):
+    for data in (
+        pl.from_pandas(frame),
+        pa.table(frame),
+        frame.astype({"town": "category"}),
+        frame.to_numpy(),
+    ):
         tree = DecisionTreeClassifier().fit(data, classes)
         assert tree.apply(data).tolist() == expected.apply(frame).tolist()
     tree = DecisionTreeClassifier().fit(tmp_path / "flats.csv", "grade")
     assert tree.export_text() == expected.export_text()
-    assert tree.predict(frame.iloc[:, ::-1]).tolist() == tree.predict(tmp_path / "flats.csv").tolist()
+    assert (
+        tree.predict(frame.iloc[:, ::-1]).tolist() == tree.predict(tmp_path / "flats.csv").tolist()
+    )
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_one_row_is_predicted_as_in_a_batch(dtype):
     frame, price, classes = mixed(300)
     X = frame[["size", "rooms", "age"]].to_numpy(dtype).copy(order="C")
-    regressor, classifier = DecisionTreeRegressor().fit(X[:200], price[:200]), DecisionTreeClassifier().fit(X[:200], classes[:200])
+    regressor, classifier = (
+        DecisionTreeRegressor().fit(X[:200], price[:200]),
+        DecisionTreeClassifier().fit(X[:200], classes[:200]),
+    )
     for method in (regressor.predict, classifier.predict, classifier.predict_proba):
         assert np.concatenate([method(row[None]) for row in X]).tolist() == method(X).tolist()
         assert method(sparse.csr_array(X)).tolist() == method(X).tolist()
@@ -170,7 +215,13 @@ def test_to_dict_says_what_predict_does():
             if "categories" in node:
                 node = node[other if value in node["categories"] else node["missing"]]
             else:
-                node = node[node["missing"] if pd.isna(value) else "left" if value <= node["threshold"] else "right"]
+                node = node[
+                    node["missing"]
+                    if pd.isna(value)
+                    else "left"
+                    if value <= node["threshold"]
+                    else "right"
+                ]
         return node["prediction"]
 
     assert list(map(walk, others.to_dict("records"))) == tree.predict(others).tolist()
@@ -184,7 +235,9 @@ def test_linear_leaves_are_ridge_regressions():
     scaled = X / X.std(axis=0)
     for leaf in np.unique(tree.apply(X)):
         rows = tree.apply(X) == leaf
-        assert tree.predict(X[rows]) == pytest.approx(Ridge(3).fit(scaled[rows], y[rows], weights[rows]).predict(scaled[rows]))
+        assert tree.predict(X[rows]) == pytest.approx(
+            Ridge(3).fit(scaled[rows], y[rows], weights[rows]).predict(scaled[rows])
+        )
 
 
 def test_columns_that_differ_from_fit_are_named():
@@ -203,6 +256,8 @@ def test_columns_that_differ_from_fit_are_named():
 
 
 def test_adult_from_its_file():
-    tree = DecisionTreeClassifier(max_depth=8).fit(pyminer.Rows(data_path("tables/adult.data.gz"), target=-1))
+    tree = DecisionTreeClassifier(max_depth=8).fit(
+        pyminer.Rows(data_path("tables/adult.data.gz"), target=-1)
+    )
     predicted = tree.predict(data_path("tables/adult.test.gz"))
     assert np.mean((predicted == ">50K") == adult("test")[1]) > 0.855

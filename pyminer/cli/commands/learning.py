@@ -9,7 +9,7 @@ from pyminer.cli.app import Job, column, command
 from pyminer.cli.output import note
 
 Target = Annotated[
-    str | None, typer.Option(help="The column of classes; -1 is the last. LIBSVM files need none.")
+    str | None, typer.Option(help="The column to predict; -1 is the last. LIBSVM files need none.")
 ]
 Columns = Annotated[
     list[str] | None, typer.Option(help="A feature. By default, all other columns.")
@@ -22,7 +22,7 @@ def train(
     job: Job,
     output: Annotated[Path, typer.Option(help="Where to save the model.")],
     target: Target = None,
-    model: Literal["svm", "logistic"] = "svm",
+    model: Literal["svm", "logistic", "tree", "forest"] = "svm",
     columns: Columns = None,
     weight: Annotated[str | None, typer.Option(help="A column of weights for the rows.")] = None,
     first_index: FirstIndex = None,
@@ -33,9 +33,16 @@ def train(
     batch_size: int = 256,
     fit_intercept: bool = True,
     class_weight: Literal["balanced"] | None = None,
+    task: Annotated[
+        Literal["classification", "regression"] | None,
+        typer.Option(help="For trees. Needed if the target is numbers with over two values."),
+    ] = None,
+    n_estimators: Annotated[int, typer.Option(help="The trees of a forest.")] = 100,
+    max_depth: int | None = None,
+    min_samples_leaf: int = 1,
     random_state: int = 0,
 ) -> None:
-    """Train a linear classifier, and save it for `pyminer predict`.
+    """Train a linear classifier, a tree or a forest, and save it for `pyminer predict`.
 
     Example: pyminer train churn.csv --target left --model logistic --output churn.model
     """
@@ -44,18 +51,27 @@ def train(
         raise ValueError(f"cannot write {output}: it must name a file in an existing folder")
     rows = _rows(job, target, columns, weight=_column(weight), first_index=first_index)
     if target is None and rows.first_index is None:
-        raise ValueError("name the column of classes with --target")
-    from pyminer.linear import LinearSVM, LogisticRegression
-
-    fitted = (LinearSVM if model == "svm" else LogisticRegression)(
-        c,
-        solver=solver,
-        tol=tol,
-        max_epochs=max_epochs,
-        batch_size=batch_size,
-        fit_intercept=fit_intercept,
-        class_weight=class_weight,
-        random_state=random_state,
+        raise ValueError("name the column to predict with --target")
+    if model in ("tree", "forest"):
+        kind = "DecisionTree" if model == "tree" else "RandomForest"
+        kind += "Classifier" if (task or _task_of(rows)) == "classification" else "Regressor"
+        fitted = getattr(pyminer.tree, kind)(max_depth=max_depth, min_samples_leaf=min_samples_leaf)
+        fitted.set_params(**{"n_estimators": n_estimators} if model == "forest" else {})
+    elif task == "regression":
+        raise ValueError("--task regression needs --model tree or forest")
+    else:
+        fitted = (
+            pyminer.linear.LinearSVM if model == "svm" else pyminer.linear.LogisticRegression
+        )(
+            c,
+            solver=solver,
+            tol=tol,
+            max_epochs=max_epochs,
+            batch_size=batch_size,
+            fit_intercept=fit_intercept,
+        )
+    fitted.set_params(
+        random_state=random_state, **{"class_weight": class_weight} if class_weight else {}
     )
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
@@ -63,10 +79,13 @@ def train(
     pyminer.save(fitted, output)
     for warning in caught:
         note(str(warning.message))
-    note(
-        f"Saved {output}: {len(fitted.classes_):,} classes, {fitted.n_features_in_:,} features, "
-        f"objective {fitted.objective_:.6g} (the optimum is at least {fitted.lower_bound_:.6g})."
-    )
+    facts = [f"{len(fitted.classes_):,} classes" if hasattr(fitted, "classes_") else "a regression"]
+    facts.append(f"{fitted.n_features_in_:,} features")
+    if hasattr(fitted, "objective_"):
+        facts.append(
+            f"objective {fitted.objective_:.6g} (the optimum is at least {fitted.lower_bound_:.6g})"
+        )
+    note(f"Saved {output}: {', '.join(facts)}.")
 
 
 @command
@@ -77,10 +96,10 @@ def predict(
     target: Annotated[str | None, typer.Option(help="A column that is no feature.")] = None,
     columns: Columns = None,
     first_index: FirstIndex = None,
-    probabilities: Annotated[bool, typer.Option(help="Add those of a logistic model.")] = False,
-    scores: Annotated[bool, typer.Option(help="Add the model's scores.")] = False,
+    probabilities: Annotated[bool, typer.Option(help="Add those of each class.")] = False,
+    scores: Annotated[bool, typer.Option(help="Add a linear model's scores.")] = False,
 ) -> None:
-    """Predict a class for each row, in the order of the file.
+    """Predict a class or a number for each row, in the order of the file.
 
     Example: pyminer predict churn.model new.csv --probabilities
     """
@@ -90,7 +109,22 @@ def predict(
     if not hasattr(fitted, "predict_table"):
         raise ValueError(f"{model} holds a {type(fitted).__name__}, which is not a classifier")
     rows = _rows(job, target, columns, first_index=first_index)
-    job.emit(fitted.predict_table(rows, scores=scores, probabilities=probabilities))
+    if scores and not hasattr(fitted, "decision_function"):
+        raise ValueError("--scores needs a linear model")
+    wanted = {"scores": True} if scores else {}
+    job.emit(fitted.predict_table(rows, probabilities=probabilities, **wanted))
+
+
+def _task_of(rows: Any) -> str:
+    """Text or two values are classes, and fractions are numbers. Whole numbers could be either."""
+    targets = (
+        rows.y if rows.in_memory else next(rows.partitions().batches())["target"].to_numpy(False)
+    )
+    if targets.dtype.kind not in "iuf" or len(set(targets.tolist())) <= 2:
+        return "classification"
+    if (targets % 1 != 0).any():
+        return "regression"
+    raise ValueError("the target is whole numbers: pass --task classification or --task regression")
 
 
 def _column(text: str | None) -> str | int | None:
