@@ -350,9 +350,9 @@ Forest grow_all(Training& training, span<const Start> starts, Pruning pruning) {
       std::vector<Trees> subtrees(tasks.size());
       std::ranges::sort(tasks, std::greater{},
                         [](const Task& task) { return task.samples.size(); });
-      parallel_for(monitor, tasks.size(), 1, [&](int64_t task, int64_t, int helper) {
-        growers[helper].grow(tasks[task], root_weight);
-        subtrees[task] = std::move(growers[helper].tree);
+      parallel_for(monitor, tasks.size(), 1, [&](int64_t task, int64_t, int other) {
+        growers[other].grow(tasks[task], root_weight);
+        subtrees[task] = std::move(growers[other].tree);
       });
       for (size_t task = 0; task < tasks.size(); ++task)
         top.graft(tasks[task].node, subtrees[task].view(), 0);

@@ -42,6 +42,7 @@ def split_by_key(
     salted = hash_rows([pa.array(hashes.view(np.int64) + salt)])
     buckets = ((salted >> 32) * n_buckets >> 32).astype(np.int32)
     offsets, order = native.group(buckets, np.arange(len(batch), dtype=np.int32), n_buckets)
-    grouped = batch.take(order)
-    for bucket in np.flatnonzero(np.diff(offsets)).tolist():
+    used = np.flatnonzero(np.diff(offsets)).tolist()
+    grouped = batch.take(order) if len(used) > 1 else batch
+    for bucket in used:
         yield bucket, to_blob(grouped[offsets[bucket] : offsets[bucket + 1]])

@@ -9,15 +9,19 @@ import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from itertools import pairwise
 from typing import Any, Generic, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from pyminer._arrow import offsets_of
+from pyminer._config import memory_limit
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
+# On a cluster, all workers get through more than this sooner than it is sent to one.
+_MOST_FOR_ONE_WORKER = 1 << 28
 
 
 class Partition:
@@ -80,14 +84,31 @@ class Partitions(ABC):
         Unless a single key is huge, each new partition is small enough to hold in memory.
         """
 
+    def fits_one_process(self, n_bytes: int, n_copies: int) -> bool:
+        """Whether data of this size, held this many times over, may be `gathered`."""
+        if self.is_remote and n_bytes > _MOST_FOR_ONE_WORKER:
+            return False
+        return n_copies * n_bytes <= memory_limit()
+
     def gathered(self) -> "Partitions":
-        """Bring all rows into one partition, in no promised order. On a cluster, a worker holds it."""
-        same_key = self.map_batches(
-            lambda batch: batch.append_column("same key", pa.array(np.zeros(len(batch), np.int8)))
-        )
-        return same_key.shuffle(["same key"]).map_batches(
-            lambda batch: batch.drop_columns("same key")
-        )
+        """Bring all rows into one partition, in their order. On a cluster, a worker holds it."""
+
+        def mark(partition: Partition) -> Iterator[pa.RecordBatch]:
+            for number, batch in enumerate(partition):
+                places = np.full(len(batch), partition.index << 32 | number)
+                yield batch.append_column("_place", pa.array(places)).append_column(
+                    "_key", pa.array(np.zeros(len(batch), np.int8))
+                )
+
+        def restore(partition: Partition) -> list[pa.RecordBatch]:
+            runs = []
+            for batch in partition:  # a shuffle joins batches, but keeps the rows of each together
+                places, rows = batch["_place"].to_numpy(), batch.drop_columns(["_place", "_key"])
+                starts = np.flatnonzero(np.diff(places, prepend=-1, append=-1)).tolist()
+                runs += [(places[start], rows[start:end]) for start, end in pairwise(starts)]
+            return [rows for _, rows in sorted(runs, key=lambda run: run[0])]
+
+        return self.map_partitions(mark).shuffle(["_key"]).map_partitions(restore)
 
     @abstractmethod
     def persist(self) -> "AbstractContextManager[Partitions]":

@@ -10,14 +10,12 @@ from pyminer.itemsets._ranked import Goal, Ranked, joined_rows
 
 # The baskets, the list of each item's baskets, and the projections of the threads.
 _COPIES = 6
-# On a cluster, more than this is mined sooner by all workers than sent to one.
-_MOST_FOR_ONE_WORKER = 1 << 28
 
 
 def suits(baskets: Ranked) -> bool:
-    if baskets.partitions.is_remote and baskets.nbytes > _MOST_FOR_ONE_WORKER:
-        return False
-    return _COPIES * baskets.nbytes <= _config.memory_limit() and baskets.n_baskets < 2**31
+    return baskets.n_baskets < 2**31 and baskets.partitions.fits_one_process(
+        baskets.nbytes, _COPIES
+    )
 
 
 def mine(baskets: Ranked, goal: Goal, codes: Codes) -> Counted:

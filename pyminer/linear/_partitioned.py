@@ -1,10 +1,11 @@
 """Examples in files larger than memory, or on Spark or Dask. Workers run the functions here."""
 
+import operator
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from pyminer._types import Floats
 from pyminer.data.row_batches import RowBatch
 from pyminer.linear._passes import Examples, Pass, Steps, advance
 
+T = TypeVar("T")
 _AllSums = list[tuple[Floats, ...]]
 
 
@@ -75,6 +77,21 @@ class PartitionedExamples:
         self.sample = self._read(survey.sample)
         self.n_rows, self.n_entries = survey.n_rows, survey.n_entries
         self.n_features = self.sample.n_features
+
+    @property
+    def fits_one_worker(self) -> bool:
+        """A cluster sends its rows to Python anew for each pass, which then takes most of the time."""
+        n_bytes = (12 if self.sample.matrix.is_sparse else 8) * self.n_entries + 16 * self.n_rows
+        return self._partitions.is_remote and self._partitions.fits_one_process(n_bytes, 4)
+
+    def on_one_worker(self, work: Callable[[Examples], list[T]]) -> list[T]:
+        read = self._read
+
+        def summarize(partition: engines.Partition) -> list[T]:
+            batches = list(map(RowBatch.from_arrow, partition))
+            return work(read(RowBatch.join(batches))) if batches else []
+
+        return self._partitions.gathered().reduce(summarize, operator.iadd)
 
     def run(self, solvers: Iterable[Steps[None]]) -> None:
         """Let the classes share each pass, as many at a time as memory allows."""

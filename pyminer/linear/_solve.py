@@ -32,6 +32,8 @@ class Settings:
 def solve(
     data: Examples | PartitionedExamples, tasks: list[Task], settings: Settings
 ) -> list[Progress]:
+    if isinstance(data, PartitionedExamples) and data.fits_one_worker:
+        return data.on_one_worker(partial(solve, tasks=tasks, settings=settings))
     size = 8 * (data.n_features + 1)
     _config.require_memory(size * (2 * len(tasks) + 48), "The coefficients", "Use fewer features.")
     found = [Progress(task, data.n_features, settings.tol, settings.max_epochs) for task in tasks]

@@ -26,7 +26,7 @@ def grow_in_passes(examples: Partitions, plan: Plan, n_rows: int) -> Forest:
     n_features = len(plan.bins[1])
     row_bytes = 8 * n_features + 32
     is_quick = not examples.is_remote or n_rows * n_features * plan.n_trees <= _WORK_FOR_ONE_WORKER
-    if is_quick and _fits_one_process(n_rows * row_bytes):
+    if is_quick and examples.fits_one_process(n_rows * row_bytes, 4):
         return _grow_in_one_place(examples, plan)
 
     plan = plan._replace(problem=plan.problem._replace(counts_rows=True))
@@ -57,14 +57,10 @@ def grow_in_passes(examples: Partitions, plan: Plan, n_rows: int) -> Forest:
     return Forest(Trees(*arrays), starts)
 
 
-def _fits_one_process(n_bytes: int) -> bool:
-    return 4 * n_bytes <= _config.memory_limit()
-
-
 def _grow_in_one_place(examples: Partitions, plan: Plan) -> Forest:
     def grow_all(partition: Partition) -> list[Forest]:
-        batches = sorted(partition, key=lambda batch: batch["numbers"][0].as_py())
-        return [grow(Examples.from_arrow(_in_order(batches, ["numbers"])), plan)] if batches else []
+        batches = list(partition)
+        return [grow(Examples.from_arrow(pa.Table.from_batches(batches)), plan)] if batches else []
 
     return examples.gathered().reduce(grow_all, operator.iadd)[0]
 

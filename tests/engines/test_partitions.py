@@ -21,6 +21,7 @@ def check_interface(partitions, table):
         return [row for batch in partition for row in batch["row"].to_pylist()]
 
     assert partitions.reduce(read, operator.iadd) == rows
+    assert [part for part in partitions.gathered().summaries(read) if part] == [rows]
     offset = partitions.broadcast(np.uint64(2**63))
     shifted = partitions.with_row_numbers("number").map_batches(
         lambda batch: batch.append_column(

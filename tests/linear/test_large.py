@@ -52,7 +52,9 @@ def test_a_wide_libsvm_file_larger_than_memory(tmp_path, kind):
     assert_same_optimum(model, kind().fit(X, y))
 
 
-def test_engines(cluster_frame):
+@pytest.mark.parametrize("fits_one_worker", [False, True])
+def test_engines(cluster_frame, monkeypatch, fits_one_worker):
+    monkeypatch.setattr("pyminer.engines.Partitions.fits_one_process", lambda *_: fits_one_worker)
     frame = cluster_frame(TABLE, 2)
     with pyminer.config_context(memory_limit="64MB"):  # too little for a sample of all rows
         model = LogisticRegression().fit(pyminer.Rows(frame, target="y", weight="w"))

@@ -9,7 +9,6 @@ from sklearn.base import clone
 
 import pyminer
 from pyminer import engines, tree
-from pyminer.tree import _planet
 from tests.tree.tables import mixed
 
 MODELS = [
@@ -42,7 +41,7 @@ def check_same(model, expected):
 
 @pytest.fixture
 def _no_shortcut(monkeypatch):
-    monkeypatch.setattr(_planet, "_fits_one_process", lambda n_bytes: False)
+    monkeypatch.setattr(engines.Partitions, "fits_one_process", lambda *arguments: False)
 
 
 @pytest.mark.usefixtures("_no_shortcut")
