@@ -1,7 +1,7 @@
 """Graphs from Python objects."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,13 @@ from pyminer.data.tables import FrameTable, open_table
 
 def open_object(data: Any, options: FileOptions, columns: Columns) -> EdgeSource:
     if table := open_table(data, options):
+        if (
+            hasattr(data, "iloc")
+            and table.in_memory
+            and len(table.names) > 2
+            and data.columns.equals(data.index)
+        ):
+            _refuse_matrix(data.shape, columns)
         return EdgeTable(table, columns)
     if is_sparse(data):
         columns.refuse("a matrix")
@@ -36,18 +43,30 @@ def open_object(data: Any, options: FileOptions, columns: Columns) -> EdgeSource
         if columns.named or data.keys() >= {"source", "target"}:
             return EdgeTable(FrameTable(data.keys(), list(data.values())), columns)
         return ReadyEdges(_from_neighbors(data, columns))
-    return EdgeTable(FrameTable.of_records(data, 3), columns)
+    table = FrameTable.of_records(data, 3)
+    if len(table.names) > 3 and isinstance(data, Sized):  # three cells may be a weighted edge
+        _refuse_matrix((len(data), len(table.names)), columns)
+    return EdgeTable(table, columns)
+
+
+def _refuse_matrix(shape: tuple[int, ...], columns: Columns) -> None:
+    """Rows as long as they are many are no edges, unless the user has named their columns."""
+    if (
+        not columns.named
+        and shape[1] >= max(shape[0], 3 + (columns.weight is True))
+        and shape[0] > 1
+    ):
+        raise ValueError(
+            f"expected an (m, 2) array of edges, got the shape {shape}. Wrap an adjacency "
+            "matrix in scipy.sparse.csr_array, transpose a (2, m) array, or pass source= and target=."
+        )
 
 
 def open_array(array: AnyArray, columns: Columns) -> EdgeSource:
     if array.ndim != 2:
         raise ValueError(f"expected an (m, 2) array of edges, got the shape {array.shape}")
     is_plain = not columns.named and columns.weight is not True
-    if is_plain and array.shape[1] >= max(len(array), 3) and len(array) > 1:
-        raise ValueError(
-            f"expected an (m, 2) array of edges, got the shape {array.shape}. Wrap an adjacency "
-            "matrix in scipy.sparse.csr_array, transpose a (2, m) array, or pass source= and target=."
-        )
+    _refuse_matrix(array.shape, columns)
     if is_plain and array.shape[1] == 2 and array.dtype.kind in "iu":
         ends, labels = encode(
             as_column(array.ravel("A"))

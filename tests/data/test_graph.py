@@ -215,6 +215,10 @@ def test_bad_files(tmp_path, text, options, message):
     ("data", "options", "message"),
     [
         (np.eye(4), {}, "csr_array"),
+        (np.eye(4), {"weight": True}, "csr_array"),
+        (np.eye(4).tolist(), {}, "csr_array"),
+        (nx.to_pandas_adjacency(nx.path_graph("abc")), {}, "csr_array"),
+        ((np.arange(5), np.arange(5) + 1), {}, "transpose"),
         (np.zeros((2, 9), int), {}, "transpose"),
         (sparse.csr_array((2, 3)), {}, "square"),
         (sparse.eye_array(2), {"source": 0}, "source="),
