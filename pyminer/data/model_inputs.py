@@ -18,6 +18,7 @@ STATE = {
     "_columns": Optional(Array(np.object_, "n_columns")),  # if some hold vectors
     "_target": Optional(Value(str | int)),
     "_first_index": Optional(Value(int)),
+    "_numbering": Optional(Value(list)),
 }
 
 
@@ -64,6 +65,7 @@ def describe(rows: Rows | None, width: int) -> dict[str, Any]:
         target = rows.target
         found["_target"] = int(target) if isinstance(target, np.integer) else target
         found["_first_index"] = rows.first_index
+        found["_numbering"] = rows.numbering
     return found
 
 
@@ -74,4 +76,5 @@ def as_fitted(rows: Rows, state: Mapping[str, Any]) -> Rows:
         state["n_features_in_"],
         state.get("_target"),
         state.get("_first_index"),
+        state.get("_numbering"),
     )

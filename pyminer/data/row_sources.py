@@ -54,6 +54,8 @@ class Selection(NamedTuple):
 class RowSource(ABC):
     in_memory = True
     names: list[Any] | None = None  # of the features, where they have any
+    keys: Sequence[Any] = ()  # of the features: names, or else numbers
+    all_keys: Sequence[Any] = ()  # of all columns
     width: int | None = None  # the number of columns of features, where no reading is needed for it
 
     @abstractmethod
@@ -78,11 +80,12 @@ class ArraySource(RowSource):
         if len(widths) > 1:
             raise ValueError(f"the files have different numbers of columns: {sorted(widths)}")
         self.width = widths.pop()
+        self.keys = self.all_keys = range(self.width)
         if any(named is not None for named in selection):
             table = FrameTable(range(self._parts[0].shape[1]), [])
             table.description = "the matrix"
             features, self._roles = selection.locate(table)
-            self.width = len(features)
+            self.keys, self.width = features, len(features)
             is_run = features and features == list(range(features[0], features[-1] + 1))
             self._features = slice(features[0], features[-1] + 1) if is_run else features
 

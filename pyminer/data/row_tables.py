@@ -1,7 +1,7 @@
 """Rows from a table: a frame, files, or a frame on Spark or Dask."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import partial
 from typing import Any
 
@@ -25,8 +25,9 @@ class TableSource(RowSource):
         self.positions, roles = selection.locate(table)
         if not self.positions:
             raise ValueError(f"{table.description} has no columns of features")
-        self.keys = [table.names[at] for at in self.positions]
-        self.width = len(self.keys)
+        self.keys: list[Any] = [table.names[at] for at in self.positions]
+        self.all_keys, self.width = table.names, len(self.keys)
+        self.text_features: Container[int] = ()  # to read as text, whatever their cells look like
         self.names = self.keys if all(isinstance(key, str) for key in self.keys) else None
         self._frame = data if hasattr(data, "iloc") and self.in_memory else None
         self._roles: dict[str, Field] = {}
@@ -57,6 +58,11 @@ class TableSource(RowSource):
     def partitions(self) -> engines.Partitions:
         return self.table.partitions(self._own_fields() | self._roles)
 
+    def starts_with(self, names: list[str]) -> bool:
+        """Whether a text file's first row, which was taken for data, holds these names."""
+        columns = map(self._first_cells, range(len(self.all_keys)))
+        return set(names) <= {cells[0].strip() for cells in columns if cells}
+
     def _plain_numbers(self) -> Any:
         """A pandas frame of NumPy's numbers needs no conversion column by column."""
         if self._frame is None:
@@ -71,8 +77,12 @@ class TableSource(RowSource):
     def _number_fields(self, complete: bool) -> dict[str, Field]:
         fields = {}
         for number, at in enumerate(self.positions):
+            cells = self._first_cells(at)
+            if cells and all(cell.lower() in ("true", "false") for cell in cells):
+                fields[str(number)] = Field(at, "text", complete)
+                continue
             # A text file's cells are tried as numbers, which names the first that is none.
-            kind = "number" if self._first_cells(at) is not None else self.table.kind_of(at)
+            kind = "number" if cells is not None else self.table.kind_of(at)
             if kind in ("text", "label", "time"):
                 raise TypeError(
                     f"the column {self.table.names[at]!r} of {self.table.description} does not "
@@ -82,14 +92,18 @@ class TableSource(RowSource):
         return fields
 
     def _own_fields(self) -> dict[str, Field]:
-        def kind(at: int) -> Kind:
+        def kind(number: int, at: int) -> Kind:
             cells = self._first_cells(at)
             if cells is None:
                 return "any"
+            if number in self.text_features:
+                return "label"
             is_empty = all(cell.lower() in MISSING_NUMBERS for cell in cells)
             return "number" if is_empty or self._holds_numbers(at, cells) else "label"
 
-        return {str(number): Field(at, kind(at)) for number, at in enumerate(self.positions)}
+        return {
+            str(number): Field(at, kind(number, at)) for number, at in enumerate(self.positions)
+        }
 
     def _target_kind(self, at: int) -> Kind:
         cells = self._first_cells(at)
@@ -151,6 +165,8 @@ def _numbers(column: Column, key: Any) -> Any:
         "values",
     ]:
         return _spark_vectors(column, key)
+    if _arrow.is_text(column.type) and (flags := cast_or_none(column, pa.bool_())) is not None:
+        column = flags
     width = None
     if _arrow.is_list(column.type):
         offsets, column = _arrow.list_parts(column)

@@ -1,7 +1,7 @@
 """Rows: examples with features, and perhaps a target."""
 
 import copy
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self, Unpack
 
@@ -72,6 +72,8 @@ class Rows(Data):
         super().__init__(data, options, **self._selection._asdict(), first_index=first_index)
         self._data, self._first_index = data, first_index
         self._source = self._open(data)
+        if first_index is not None and not isinstance(self._source, LibsvmSource):
+            raise ValueError("first_index applies only to LIBSVM files")
 
     @property
     def in_memory(self) -> bool:
@@ -81,6 +83,16 @@ class Rows(Data):
     @property
     def feature_names(self) -> list[str] | None:
         return self._source.names
+
+    @property
+    def numbering(self) -> list[Any] | None:
+        """For features that go by number: their keys, and how many columns there are in all."""
+        source = self._source
+        if source.names or (not self.has_columns and source.keys == source.all_keys):
+            return None
+        if not all(isinstance(key, int | str) for key in source.keys):
+            return None
+        return [list(source.keys), len(source.all_keys)]
 
     @property
     def target(self) -> ColumnKey | None:
@@ -160,11 +172,13 @@ class Rows(Data):
         width: int,
         target: ColumnKey | None,
         first_index: int | None,
+        numbering: list[Any] | None = None,
     ) -> Self:
-        """Read the features that a model learned from: by name, or else all but its target."""
+        """Read the features that a model learned from: by name or number, or all but its target."""
         source, selection = self._source, self._selection
         aligned = copy.copy(self)
-        aligned.__dict__.pop("_numbers", None)
+        for read in ("_numbers", "features"):
+            aligned.__dict__.pop(read, None)
         if isinstance(source, LibsvmSource):
             first = first_index if self._first_index is None else self._first_index
             aligned._source = LibsvmSource(source.files, selection, first, width)
@@ -176,12 +190,39 @@ class Rows(Data):
             aligned._source = TableSource(
                 source.table, selection._replace(columns=names), self._data
             )
+        elif (keys := self._find_features(names, numbering)) is not None:
+            aligned._selection = selection._replace(columns=keys)
+            aligned._source = aligned._open(self._data)
         elif target is not None and selection[:2] == (None, None) and source.width == width + 1:
             aligned._selection = selection._replace(target=target)
             aligned._source = aligned._open(self._data)
         else:
             return self
         return aligned
+
+    def with_text(self, features: Container[int]) -> Self:
+        """Read these features of a text file as labels, even where they look like numbers."""
+        if not isinstance(self._source, TableSource):
+            return self
+        rows = copy.copy(self)
+        rows.__dict__.pop("features", None)
+        rows._source = source = copy.copy(self._source)
+        source.text_features = features
+        return rows
+
+    def _find_features(self, names: Sequence[str] | None, numbering: list[Any] | None) -> Any:
+        """A model's columns among ours, where we have no names. None if only their order can tell."""
+        source = self._source
+        if self._selection.columns is not None or source.names:
+            return None
+        if names is not None:
+            is_header = isinstance(source, TableSource) and source.starts_with(list(names))
+            return names if is_header and self._options.header is None else None
+        keys, n_columns = numbering or (None, None)
+        if keys is None or keys == list(source.keys) or not set(keys) <= set(source.keys):
+            return None
+        has_same_keys = self.has_columns and len(keys) == source.width
+        return keys if has_same_keys or len(source.all_keys) == n_columns else None
 
     def __repr__(self) -> str:
         if not self.in_memory:
@@ -210,7 +251,7 @@ class Rows(Data):
             data = np.concatenate(arrays)
         table = open_table(data, self._options)
         if table is None:
-            if is_sparse(data) or (isinstance(data, np.ndarray) and data.dtype.kind not in "OUS"):
+            if is_sparse(data) or (isinstance(data, np.ndarray) and data.dtype.kind not in "OUSM"):
                 return ArraySource([data], selection)
             is_dict = isinstance(data, Mapping)
             table = (

@@ -13,6 +13,7 @@ from pyminer._labels import Column, Labels, as_arrow, encode
 from pyminer._matrices import Matrix, from_columns
 from pyminer._native.matrix import first_non_finite
 from pyminer._types import AnyArray, Codes
+from pyminer.data.cells import cast_or_none
 from pyminer.data.row_batches import RowBatch
 from pyminer.data.row_tables import as_row_batch
 from pyminer.data.rows import Rows
@@ -20,6 +21,7 @@ from pyminer.data.rows import Rows
 # A matrix of numbers, or a list of columns of any kind.
 Features: TypeAlias = AnyArray | list[Column]
 Categories: TypeAlias = list[Labels | None]  # for each feature; None where it is a number
+_KINDS_OF_TEXT = pa.bool_(), pa.timestamp("us"), pa.timestamp("us", "UTC")
 
 
 class Raw(NamedTuple):
@@ -73,7 +75,7 @@ def split_categories(features: Features) -> tuple[AnyArray, dict[int, tuple[Code
     """Return the matrix with zeros for categories, and the codes and labels of each of those."""
     if isinstance(features, np.ndarray):
         return features, {}
-    found = {at: encode(column) for at, column in enumerate(features) if _holds_categories(column)}
+    found = {at: _encode(column) for at, column in enumerate(features) if _holds_categories(column)}
     nothing = np.zeros(len(features[0]), np.float32)
     return from_columns(
         [nothing if at in found else _numbers(c, at) for at, c in enumerate(features)]
@@ -98,15 +100,45 @@ def as_matrix(features: Features, categories: Categories, names: Sequence[Any]) 
         if known is None:
             columns.append(_numbers(column, name))
             continue
-        codes, labels = encode(column)
-        if known.label_type is str and len(labels) and labels.label_type is not str:
-            if labels.label_type is not int:
-                raise TypeError(
-                    f"the column {name!r} held text in fit, but now holds {labels.objects[0]!r}"
-                )
-            labels = Labels(labels.values.cast(_arrow.TEXT))  # a file whose codes are all digits
-        columns.append(_ranks(codes, labels, known))
+        codes, labels = _encode(column)
+        columns.append(_ranks(codes, _respelled(labels, known, name), known))
     return from_columns(columns)
+
+
+def _encode(column: Column) -> tuple[Codes, Labels]:
+    """The intervals that pandas.cut makes count by their text."""
+    if isinstance(column, pa.Array):
+        kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+        if getattr(kind, "extension_name", None) == "pandas.interval":
+            cells = _arrow.decoded(column)
+            is_valid = _arrow.to_numpy(cells.is_valid())
+            texts = np.full(len(cells), None)
+            texts[is_valid] = [*map(str, kind.to_pandas_dtype().__from_arrow__(cells.drop_null()))]
+            column = pa.array(texts, _arrow.TEXT)
+    return encode(column)
+
+
+def _respelled(labels: Labels, known: Labels, name: Any) -> Labels:
+    """Spell categories as `fit` saw them, where one side has been through a text file."""
+    if not len(labels) or not len(known) or str not in (labels.label_type, known.label_type):
+        return labels
+    if known.label_type is not str:
+        is_flag = all(isinstance(label, bool) for label in known.objects)
+        flags = cast_or_none(labels.values, pa.bool_()) if is_flag else None
+        return labels if flags is None else Labels(flags)
+    if labels.label_type is str:
+        return labels
+    if all(isinstance(label, bool) for label in labels.objects):
+        spellings = {text.lower(): text for text in known.objects}
+        if spellings.keys() & {"true", "false"}:
+            texts = [spellings.get(str(flag).lower(), str(flag)) for flag in labels.objects]
+            return Labels(pa.array(texts, _arrow.TEXT))
+    if labels.label_type is int:  # a file whose codes are all digits
+        digits = Labels(labels.values.cast(_arrow.TEXT))
+        padded = {text.lstrip("0") or "0" for text in known.objects if text.startswith("0")}
+        if not padded or not (padded & set(digits.objects)) - set(known.objects):
+            return digits
+    raise TypeError(f"the column {name!r} held text in fit, but now holds {labels.objects[0]!r}")
 
 
 def _ranks(codes: Codes, labels: Labels, known: Labels) -> AnyArray:
@@ -132,6 +164,13 @@ def _numbers(column: Column, name: Any) -> AnyArray:
             column = as_arrow(column, f"the column {name!r}")
     if isinstance(column, pa.Array):
         column = _arrow.decoded(column)
+        if _arrow.is_text(column.type):  # flags or dates, as a text file holds them
+            readings = (cast_or_none(column, kind) for kind in _KINDS_OF_TEXT)
+            column = next((found for found in readings if found is not None), column)
+        if pa.types.is_duration(column.type):
+            return (
+                _arrow.to_numpy(column.cast(pa.duration("us"), safe=False).cast(pa.int64())) / 1e6
+            )
         if pa.types.is_date(column.type) or pa.types.is_timestamp(column.type):
             return (
                 _arrow.to_numpy(column.cast(pa.timestamp("us"), safe=False).cast(pa.int64())) / 1e6

@@ -202,7 +202,10 @@ class TreeModel(Model):
             self._voter, type(self).__name__, self._names, outputs, self.__dict__.get("classes_")
         )
         if rows is not None:
-            rows = model_inputs.as_fitted(rows, self.__dict__)
+            texts = {
+                at for at, known in enumerate(self._categories) if known and known.label_type is str
+            }
+            rows = model_inputs.as_fitted(rows, self.__dict__).with_text(texts)
         if rows is None or rows.in_memory:
             return question.ask(_features.dense(X) if rows is None else Raw.load(rows).features)
         partitions, example = rows.partitions(), question.answer(np.zeros((1, self.n_features_in_)))
@@ -261,10 +264,10 @@ class Regressor(RegressorMixin, TreeModel):
 
 
 def _as_rows(X: Any, y: Any = None) -> tuple[Rows | None, Any]:
-    """Unlike other models of arrays, trees also take arrays and lists that hold text."""
+    """Unlike other models of arrays, trees also take arrays and lists that hold text or dates."""
     rows, y = model_inputs.as_rows(X, y)
     if isinstance(X, np.ndarray):
-        has_text = X.ndim == 2 and X.dtype.kind in "OUS" and X.size > 0
+        has_text = X.ndim == 2 and X.dtype.kind in "OUSM" and X.size > 0
     else:
         first_rows = X[:100] if isinstance(X, list) else []
         has_text = any(
