@@ -48,3 +48,7 @@ def test_a_tree_of_numbers(train, tmp_path):
 def test_whole_numbers_need_a_task(train):
     assert "--task" in train(range(300), "--model", "tree").err
     assert "a regression" in train(range(300), "--model", "tree", "--task", "regression").err
+
+
+def test_two_fractions_are_regressed(train):
+    assert "a regression" in train([0.5, 1.5] * 150, "--model", "tree").err

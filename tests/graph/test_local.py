@@ -110,3 +110,4 @@ def test_command(tmp_path):
     assert whole["cluster"].tolist() == [0] * 4 + [1] * 4
     assert "unknown seed 'ann'" in run_command("communities", path, "--seed", "ann").err
     assert run_command("communities", path, "--seed", 7, "-k", 2).status == 2
+    assert "--eps needs a --seed" in run_command("communities", path, "--eps", 0.1).err

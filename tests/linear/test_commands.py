@@ -44,6 +44,24 @@ def test_a_file_without_a_header_may_keep_its_target():
     assert predicted("m", "a.csv").equals(predicted("m", "b.csv"))
 
 
+@pytest.mark.parametrize("name", ["a.csv", "a.npy"])
+def test_columns_chosen_by_number_are_found_again(name):
+    table = np.column_stack([X, Y])
+    np.savetxt("a.csv", table, delimiter=",")
+    np.save("a.npy", table)
+    run_command("train", name, "--target", 2, "--columns", 1, "--columns", 0, "--output", "m")
+    expected = pyminer.linear.LinearSVM().fit(X[:, ::-1], Y).decision_function(X[:, ::-1])
+    assert np.allclose(predicted("m", name, "--scores")["score"], expected)
+
+
+def test_true_and_false_in_a_text_file_are_numbers():
+    frame = FRAME.assign(flag=X[:, 0] > 0)
+    frame.to_csv("a.csv", index=False)
+    assert run_command("train", "a.csv", "--target", "kind", "--output", "m").status == 0
+    expected = pyminer.linear.LinearSVM().fit(frame, "kind").decision_function(frame)
+    assert np.allclose(predicted("m", "a.csv", "--scores")["score"], expected)
+
+
 def test_a9a():
     assert run_command("train", data_path("tables/a9a.gz"), "--output", "m").status == 0
     found = predicted("m", data_path("tables/a9a.t.gz"))["prediction"].astype(int)
@@ -67,6 +85,11 @@ def test_libsvm_features_keep_their_numbers(tmp_path):
         ("train a.csv --target kind --output no/n", "existing folder"),
         ("train a.csv --target a --output n", "continuous"),
         ("train gap.csv --target kind --output n", "line 3, column 'b': the value is missing"),
+        ("train a.csv --target kind --max-depth 3 --output n", "--max-depth does not apply"),
+        ("train a.csv --target kind --model tree --C 2 --output n", "--C does not apply"),
+        ("train a.csv --target kind --model tree --n-estimators 2 --output n", "--n-estimators"),
+        ("train a.csv --target kind --batch-size 9 --output n", "--solver minibatch"),
+        ("train a.csv --target kind --first-index 0 --output n", "only to LIBSVM"),
         ("predict m a.csv --probabilities", "logistic"),
         ("predict a.csv a.csv", "not a saved model"),
     ],

@@ -55,12 +55,15 @@ def communities(
             help="edge, triangle, or M1 to M7. By default, edge with seeds and triangle without."
         ),
     ] = None,
-    damping: Damping = 0.85,
-    eps: Annotated[float, typer.Option(help="A smaller one looks further from the seeds.")] = 1e-6,
+    damping: Annotated[float | None, typer.Option(help="With seeds: by default, 0.85.")] = None,
+    eps: Annotated[
+        float | None, typer.Option(help="A smaller one than 1e-6 looks further.")
+    ] = None,
     max_size: Annotated[int | None, typer.Option(help="The most nodes around the seeds.")] = None,
     cut: Annotated[
-        Literal["lowest", "first"], typer.Option(help="Which minimum of the sweep to take.")
-    ] = "lowest",
+        Literal["lowest", "first"] | None,
+        typer.Option(help="Which minimum of the sweep. By default, lowest."),
+    ] = None,
     random_state: int = 0,
     source: Source = None,
     target: Target = None,
@@ -74,8 +77,10 @@ def communities(
     """
     if seed and n_clusters is not None:
         raise ValueError("pass --seed for one community or --n-clusters for all, not both")
-    if not seed and max_size is not None:
-        raise ValueError("--max-size needs a --seed")
+    local = {"damping": damping, "eps": eps, "max-size": max_size, "cut": cut}
+    given: dict[str, Any] = {name: value for name, value in local.items() if value is not None}
+    if given and not seed:
+        raise ValueError(f"--{next(iter(given))} needs a --seed")
     graph = _graph(job, source, target, weight, directed, repeats)
     if not seed:
         model = pyminer.graph.MotifClustering(
@@ -86,8 +91,9 @@ def communities(
         job.emit(model.fit(graph).clusters_)
         note(f"The highest conductance of a cluster is {model.conductance_:.4g}.")
         return
-    search = pyminer.graph.LocalCommunity(damping, eps=eps, motif=motif).fit(graph)
-    found = search.query(_as_labels(seed, graph), max_size, cut=cut)
+    settings = {name: given[name] for name in given.keys() & {"damping", "eps"}}
+    search = pyminer.graph.LocalCommunity(motif=motif, **settings).fit(graph)
+    found = search.query(_as_labels(seed, graph), max_size, cut=cut or "lowest")
     job.emit(found.sweep[: len(found.nodes)])
     note(f"These {len(found.nodes):,} nodes have the conductance {found.conductance:.4g}.")
 

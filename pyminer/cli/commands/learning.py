@@ -26,20 +26,20 @@ def train(
     columns: Columns = None,
     weight: Annotated[str | None, typer.Option(help="A column of weights for the rows.")] = None,
     first_index: FirstIndex = None,
-    c: Annotated[float, typer.Option("--C", "-C", help="The weight of the loss.")] = 1.0,
-    solver: Literal["auto", "newton", "batch", "dual", "sgd", "minibatch"] = "auto",
-    tol: Annotated[float, typer.Option(help="The distance from the optimum, as a share.")] = 1e-3,
-    max_epochs: int = 1000,
-    batch_size: int = 256,
-    fit_intercept: bool = True,
+    c: Annotated[float | None, typer.Option("--C", "-C", help="The loss's weight; 1.")] = None,
+    solver: Literal["auto", "newton", "batch", "dual", "sgd", "minibatch"] | None = None,
+    tol: Annotated[float | None, typer.Option(help="The distance from the optimum; 0.001.")] = None,
+    max_epochs: Annotated[int | None, typer.Option(help="For linear models; 1000.")] = None,
+    batch_size: Annotated[int | None, typer.Option(help="For --solver minibatch; 256.")] = None,
+    fit_intercept: bool | None = None,
     class_weight: Literal["balanced"] | None = None,
     task: Annotated[
         Literal["classification", "regression"] | None,
         typer.Option(help="For trees. Needed if the target is numbers with over two values."),
     ] = None,
-    n_estimators: Annotated[int, typer.Option(help="The trees of a forest.")] = 100,
-    max_depth: int | None = None,
-    min_samples_leaf: int = 1,
+    n_estimators: Annotated[int | None, typer.Option(help="The trees of a forest; 100.")] = None,
+    max_depth: Annotated[int | None, typer.Option(help="For trees; no limit.")] = None,
+    min_samples_leaf: Annotated[int | None, typer.Option(help="For trees; 1.")] = None,
     random_state: int = 0,
 ) -> None:
     """Train a linear classifier, a tree or a forest, and save it for `pyminer predict`.
@@ -52,27 +52,28 @@ def train(
     rows = _rows(job, target, columns, weight=_column(weight), first_index=first_index)
     if target is None and rows.first_index is None:
         raise ValueError("name the column to predict with --target")
-    if model in ("tree", "forest"):
-        kind = "DecisionTree" if model == "tree" else "RandomForest"
-        kind += "Classifier" if (task or _task_of(rows)) == "classification" else "Regressor"
-        fitted = getattr(pyminer.tree, kind)(max_depth=max_depth, min_samples_leaf=min_samples_leaf)
-        fitted.set_params(**{"n_estimators": n_estimators} if model == "forest" else {})
-    elif task == "regression":
-        raise ValueError("--task regression needs --model tree or forest")
-    else:
-        fitted = (
-            pyminer.linear.LinearSVM if model == "svm" else pyminer.linear.LogisticRegression
-        )(
-            c,
-            solver=solver,
-            tol=tol,
-            max_epochs=max_epochs,
-            batch_size=batch_size,
-            fit_intercept=fit_intercept,
+    fitted = _new_model(model, task, rows)
+    options = {
+        "C": c,
+        "solver": solver,
+        "tol": tol,
+        "max_epochs": max_epochs,
+        "batch_size": batch_size,
+        "fit_intercept": fit_intercept,
+        "class_weight": class_weight,
+        "n_estimators": n_estimators,
+        "max_depth": max_depth,
+        "min_samples_leaf": min_samples_leaf,
+        "random_state": random_state,
+    }
+    given = {name: value for name, value in options.items() if value is not None}
+    if unused := [name.replace("_", "-") for name in given if name not in fitted.get_params()]:
+        raise ValueError(
+            f"--{unused[0]} does not apply to --model {model} ({type(fitted).__name__})"
         )
-    fitted.set_params(
-        random_state=random_state, **{"class_weight": class_weight} if class_weight else {}
-    )
+    if batch_size is not None and solver != "minibatch":
+        raise ValueError("--batch-size needs --solver minibatch")
+    fitted.set_params(**given)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         fitted.fit(rows)
@@ -115,15 +116,25 @@ def predict(
     job.emit(fitted.predict_table(rows, probabilities=probabilities, **wanted))
 
 
+def _new_model(model: str, task: str | None, rows: Any) -> Any:
+    if model in ("tree", "forest"):
+        kind = "DecisionTree" if model == "tree" else "RandomForest"
+        kind += "Classifier" if (task or _task_of(rows)) == "classification" else "Regressor"
+        return getattr(pyminer.tree, kind)()
+    if task == "regression":
+        raise ValueError("--task regression needs --model tree or forest")
+    return pyminer.linear.LinearSVM() if model == "svm" else pyminer.linear.LogisticRegression()
+
+
 def _task_of(rows: Any) -> str:
-    """Text or two values are classes, and fractions are numbers. Whole numbers could be either."""
+    """Fractions are numbers, and text or two values are classes. Whole numbers could be either."""
     targets = (
         rows.y if rows.in_memory else next(rows.partitions().batches())["target"].to_numpy(False)
     )
+    if targets.dtype.kind == "f" and (targets % 1 != 0).any():
+        return "regression"
     if targets.dtype.kind not in "iuf" or len(set(targets.tolist())) <= 2:
         return "classification"
-    if (targets % 1 != 0).any():
-        return "regression"
     raise ValueError("the target is whole numbers: pass --task classification or --task regression")
 
 
