@@ -34,6 +34,11 @@ def index_is_positions(index: Any) -> bool:
     return index.dtype.kind == "i" and np.array_equal(index, np.arange(len(index)))
 
 
+def _is_shuffled(index: Any) -> bool:
+    is_numbered = index.dtype.kind == "i" and index_is_positions(index.sort_values())
+    return is_numbered and not index_is_positions(index)
+
+
 def is_keyed(amounts: Any) -> bool:
     return isinstance(amounts, Mapping) or is_pandas(amounts)
 
@@ -41,6 +46,11 @@ def is_keyed(amounts: Any) -> bool:
 def match_amounts(name: str, amounts: Any, labels: Labels, noun: str) -> Floats:
     """Return a non-negative number for each label, from a dict, a Series, or a list in order."""
     if is_pandas(amounts):
+        if isinstance(labels, Positions) and _is_shuffled(amounts.index):
+            raise ValueError(
+                f"{name} has an index that numbers each {noun} in another order: pass "
+                f"{name}.to_dict() to go by that index, or {name}.to_numpy() to go by the order"
+            )
         is_aligned = isinstance(labels, Positions) or amounts.index.tolist() == labels.objects
         if not is_aligned and not amounts.index.is_unique:
             raise ValueError(f"{name} names a {noun} more than once")

@@ -1,12 +1,14 @@
 """What the selectors share: their parameters, their results and `transform`."""
 
+import sys
 from collections.abc import Mapping
-from typing import Any, Self
+from functools import wraps
+from typing import Any, Self, cast
 
 import numpy as np
 
 from pyminer._labels import Labels
-from pyminer._model import Model
+from pyminer._model import Method, Model
 from pyminer._sparse import checked_csr, is_sparse
 from pyminer._state import Array, LabelsOf, Value
 from pyminer._types import AnyArray
@@ -14,6 +16,21 @@ from pyminer.engines import on_cluster
 from pyminer.submodular._amounts import Positions, index_is_positions, is_pandas
 from pyminer.submodular._greedy import Found, Greedy
 from pyminer.submodular.objective import Objective
+
+
+def ignoring_y(fit: Method) -> Method:
+    """Drop the y that a Pipeline or a search passes in the place of `weights` or `costs`.
+
+    Class labels look just like weights, so only the caller tells the two apart.
+    """
+
+    @wraps(fit)
+    def run(self: Model, /, *args: Any, **kwargs: Any) -> Any:
+        caller = sys._getframe(1).f_globals.get("__name__", "")
+        is_from_sklearn = caller.startswith(("sklearn.", "imblearn."))
+        return fit(self, *(args[:1] if is_from_sklearn else args), **kwargs)
+
+    return cast(Method, run)
 
 
 class Selector(Model):
@@ -54,6 +71,7 @@ class Selector(Model):
         self._require_fitted()
         return take_selected(X, self._selected, self._by_label, self.positions_, self.n_candidates_)
 
+    @ignoring_y
     def fit_transform(self, X: Any, *args: Any, **kwargs: Any) -> Any:
         """Fit, with any further arguments of `fit`, and transform the same data."""
         X = list(X) if hasattr(X, "__next__") else X
@@ -87,6 +105,8 @@ def take_selected(
             if label not in keys:
                 raise ValueError(f"X lacks the chosen candidate {label!r}")
         return X.loc[labels.objects] if is_pandas(X) else {key: X[key] for key in labels.objects}
+    if hasattr(X, "collect_schema") and hasattr(X, "collect"):  # a lazy polars frame
+        X = X.collect()
     if not hasattr(X, "shape") and not hasattr(X, "take"):
         X = list(X)
     n_rows = X.shape[0] if hasattr(X, "shape") else len(X)

@@ -10,7 +10,7 @@ from pyminer._types import Floats
 from pyminer.data.baskets import Baskets
 from pyminer.engines import on_cluster
 from pyminer.submodular._amounts import as_numbers, is_keyed, match_amounts, row_labels
-from pyminer.submodular._selector import Selector
+from pyminer.submodular._selector import Selector, ignoring_y
 from pyminer.submodular.objective import Objective
 
 
@@ -72,6 +72,7 @@ class MaxCoverage(Selector):
     (['a', 'c'], [3.0, 1.0], 4.0)
     """
 
+    @ignoring_y
     @fitting
     def fit(self, sets: Any, weights: Any = None, costs: Any = None) -> Self:
         """Choose among sets: a `Baskets`, or anything that makes one.

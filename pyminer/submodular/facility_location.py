@@ -13,6 +13,7 @@ from pyminer._native import submodular as native
 from pyminer._types import AnyArray, Floats
 from pyminer.submodular._amounts import match_weights
 from pyminer.submodular._features import RowSelector, entries_of, read_features
+from pyminer.submodular._selector import ignoring_y
 from pyminer.submodular.objective import Objective
 
 Maker: TypeAlias = Callable[[], native.Objective]
@@ -83,6 +84,7 @@ class FacilityLocation(RowSelector):
         )
         self.metric = metric
 
+    @ignoring_y
     @fitting
     def fit(self, X: Any, weights: Any = None, costs: Any = None) -> Self:
         """Choose among the rows of X, a `Rows` or anything that makes one.

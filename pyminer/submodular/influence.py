@@ -15,7 +15,7 @@ from pyminer._types import Codes, Floats
 from pyminer.data.graph import Graph
 from pyminer.submodular._diffusion import Diffusion, read_diffusion, seed_stream
 from pyminer.submodular._reverse_sets import select_seeds
-from pyminer.submodular._selector import Selector
+from pyminer.submodular._selector import Selector, ignoring_y
 from pyminer.submodular.objective import Objective
 
 _FIT, _QUERY = 0, 1  # each has its own stream of seeds
@@ -126,6 +126,7 @@ class InfluenceMaximization(Selector):
         self.algorithm = algorithm
         self.n_simulations = n_simulations
 
+    @ignoring_y
     @fitting
     def fit(self, graph: Any, costs: Any = None) -> Self:
         """Choose seeds in a `Graph`, or anything that makes one. `costs` maps nodes to costs."""
@@ -149,7 +150,8 @@ class InfluenceMaximization(Selector):
         gains = self._fresh_gains(found.positions, seeds)
         value = math.fsum(gains)
         self.lower_bound_ = min(float(lower), value)
-        found = found._replace(gains=gains, value=value, upper_bound=max(found.upper_bound, value))
+        upper = float(max(found.upper_bound, value))
+        found = found._replace(gains=gains, value=value, upper_bound=upper)
         return self._keep(found, self._nodes)
 
     @querying

@@ -15,7 +15,7 @@ from pyminer.data.cells import Field
 from pyminer.data.files.options import FileOptions
 from pyminer.data.tables import FileTable, FrameTable, open_table
 from pyminer.submodular._amounts import match_weights
-from pyminer.submodular._selector import Selector
+from pyminer.submodular._selector import Selector, ignoring_y
 from pyminer.submodular.objective import Objective
 
 _COLUMNS = ("cascade", "node", "time")
@@ -119,6 +119,7 @@ class OutbreakDetection(Selector):
         self.reward = reward
         self.horizon = horizon
 
+    @ignoring_y
     @fitting
     def fit(self, events: Any, weights: Any = None, costs: Any = None) -> Self:
         """Learn from a frame, a file or tuples of (cascade, node, time).

@@ -9,6 +9,7 @@ from pyminer._native import submodular as native
 from pyminer._types import Floats
 from pyminer.submodular._amounts import as_numbers, match_weights
 from pyminer.submodular._features import Features, RowSelector, entries_of, read_features
+from pyminer.submodular._selector import ignoring_y
 from pyminer.submodular.objective import Objective
 
 
@@ -46,6 +47,7 @@ class ProbabilisticCoverage(RowSelector):
     [0, 2]
     """
 
+    @ignoring_y
     @fitting
     def fit(self, X: Any, weights: Any = None, costs: Any = None) -> Self:
         """Choose among the rows of X, a `Rows` or anything that makes one, with values in [0, 1].

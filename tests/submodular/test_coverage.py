@@ -82,7 +82,7 @@ def test_weights_belong_to_items():
 
 
 def test_a_series_of_costs_for_unnamed_sets_is_read_in_order():
-    costs = pd.Series([1, 9, 9, 9], index=[3, 2, 1, 0])
+    costs = pd.Series([1, 9, 9, 9], index=[30, 2, 1, 0])
     assert MaxCoverage(None, budget=1).fit(SETS, costs=costs).selected_.tolist() == [0]
 
 
