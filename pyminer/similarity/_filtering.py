@@ -56,6 +56,10 @@ def kept_records(frame: Any, decided: Decided) -> Any:
         return kept_partitions(frame, decided).to_frame(schema_of(frame))
     if isinstance(frame, Mapping) and decided.ids is not None:
         return dict(compress(frame.items(), decided.keep[decided.ids.locate(list(frame), "id")]))
+    if isinstance(frame, Mapping):
+        return dict(
+            compress(frame.items(), _marks(_as_table(list(frame.values())), len(frame), decided))
+        )
     if hasattr(frame, "collect_schema") and hasattr(frame, "collect"):  # a lazy polars frame
         frame = frame.collect()
     if not hasattr(frame, "__len__"):
@@ -89,7 +93,18 @@ def _marks(table: SourceTable, n: int, decided: Decided) -> AnyArray:
                 break
             if is_named or np.array_equal(np.sort(found), np.sort(expected)):
                 raise ValueError(_OUT_OF_ORDER)
+            if _were_fitted(found, decided.fingerprints[: len(decided.keep) - n]):
+                raise ValueError(
+                    "these texts are not those of the last partial_fit. To filter an earlier "
+                    "batch, pass all fitted documents, or fit with id=."
+                )
     return keep
+
+
+def _were_fitted(found: Integers, fitted: Integers) -> bool:
+    """A column of blanks is no evidence."""
+    texts = np.setdiff1d(found, fingerprints(pa.array(["", None], _arrow.TEXT)))
+    return len(texts) > 0 and bool(np.isin(texts, fitted).all())
 
 
 def kept_partitions(frame: Any, decided: Decided) -> engines.Partitions:

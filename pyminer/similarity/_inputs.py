@@ -1,6 +1,6 @@
 """Turns what the user passes to an index into items of its own, or says what is wrong with it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,6 +50,12 @@ class Sets(Reader):
             )
         return Batch(*read_sets(data))
 
+    def read_one(self, item: Any) -> tuple[AnyArray, int]:
+        if _is_one_hot_row(item):
+            item = item.to_frame().T if hasattr(item, "iloc") else item[None]
+            return self.read(item).items.values, 0
+        return super().read_one(item)
+
 
 class Vectors(Reader):
     def read(self, data: Any) -> Batch:
@@ -91,6 +97,10 @@ class Bits(Reader):
     def read(self, data: Any) -> Batch:
         if isinstance(data, Mapping):
             return self.read(list(data.values()))._replace(ids=as_column(list(data)))
+        if isinstance(data, Iterator | range) or (
+            str(getattr(data, "dtype", "")) == "object" and data.ndim == 1
+        ):
+            data = list(data)
         if isinstance(data, list | tuple) and data:
             if all(map(is_integer, data)):
                 data = np.array([_as_word(code) for code in data], np.uint64)[:, None]
@@ -140,6 +150,16 @@ class Texts(Reader):
         return _code_points(item), 0
 
 
+def _is_one_hot_row(item: Any) -> bool:
+    """Whether this is a row of flags. Two numbers, such as [0, 1], are taken for a set."""
+    if not (isinstance(item, np.ndarray) or hasattr(item, "iloc")) or item.ndim != 1:
+        return False
+    kind = item.dtype.kind
+    return kind == "b" or (
+        kind in "iuf" and len(item) > 2 and bool(((item == 0) | (item == 1)).all())
+    )
+
+
 def _code_points(text: str) -> AnyArray:
     return np.frombuffer(text.encode("utf-32-le"), np.int32)
 
@@ -147,7 +167,8 @@ def _code_points(text: str) -> AnyArray:
 def _as_word(code: Any) -> int:
     if not -(2**63) <= int(code) < 2**64:
         raise ValueError(f"the code {code} has more than 64 bits: pass rows of packed uint8")
-    return int(code) % 2**64
+    # A narrow NumPy integer has the bits that it has in its array.
+    return int(code) % (1 << (8 * code.itemsize if isinstance(code, np.integer) else 64))
 
 
 def _as_matrix(data: Any, noun: str) -> AnyArray:
@@ -159,7 +180,9 @@ def _as_matrix(data: Any, noun: str) -> AnyArray:
         )
         return checked_csr(data).toarray()
     try:
-        matrix = np.asarray(data)
+        matrix = np.asarray(list(data) if isinstance(data, Iterator) else data)
+        if matrix.dtype == object and matrix.shape[1:] == (1,) and np.ndim(matrix[:1].tolist()) > 2:
+            matrix = matrix[:, 0]  # a frame whose one column holds lists
         if matrix.dtype == object and matrix.ndim == 1 and len(matrix):  # a column of lists
             matrix = np.array(matrix.tolist())
     except ValueError:

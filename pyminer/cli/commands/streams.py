@@ -11,9 +11,7 @@ def distinct(
     job: Job,
     column: Annotated[
         list[str] | None,
-        typer.Option(
-            help="A column to count. Repeat it for combinations. By default, whole lines."
-        ),
+        typer.Option(help="A column to count. Repeat it for combinations. Plain lines need none."),
     ] = None,
     precision: Annotated[int, typer.Option(help="2 more halve the error: 0.8% at 14.")] = 14,
     confidence: Annotated[float, typer.Option(help="Of the bounds low and high.")] = 0.95,

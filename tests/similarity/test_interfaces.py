@@ -1,0 +1,48 @@
+"""The same items give the same answers from any container."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pyminer.similarity import LSHIndex, NearDuplicates
+
+FLAGS = np.array([[1, 0, 1], [1, 1, 0], [1, 0, 1]])
+
+
+@pytest.mark.parametrize("dtype", [bool, int, float])
+def test_a_one_hot_row_finds_itself(dtype):
+    array = FLAGS.astype(dtype)
+    frame = pd.DataFrame(array, columns=["tea", "jam", "rye"])
+    assert LSHIndex(radius=0.3).fit(array).query_one(array[0]) == [(0, 0), (2, 0)]
+    assert LSHIndex(radius=0.3).fit(frame).query_one(frame.iloc[0]) == [(0, 0), (2, 0)]
+
+
+def test_a_narrow_negative_code_finds_itself():
+    codes = np.array([-1, -2, 0], np.int32)
+    assert LSHIndex("hamming", radius=1).fit(codes).query_one(codes[0]) == [(0, 0), (1, 1)]
+
+
+@pytest.mark.parametrize(
+    ("metric", "items"),
+    [
+        ("euclidean", lambda: iter([[0, 0], [0, 1], [5, 5]])),
+        ("euclidean", lambda: pd.DataFrame({"embedding": [[0, 0], [0, 1], [5, 5]]})),
+        ("hamming", lambda: iter([2, 3, 2**63 + 12])),
+        ("hamming", lambda: pd.Series([2, 3, 2**63 + 12], dtype=object)),
+    ],
+)
+def test_generators_and_columns_of_objects(metric, items):
+    assert LSHIndex(metric, radius=1).fit(items()).pairs().to_numpy().tolist() == [[0, 1, 1]]
+
+
+def test_an_earlier_batch_does_not_get_the_marks_of_the_last():
+    first, last = ["tea rose", "jam fell"], ["Tea rose!", "rye held"]
+    model = NearDuplicates().fit(first).partial_fit(last)
+    with pytest.raises(ValueError, match="not those of the last partial_fit"):
+        model.filter(first)
+    assert model.filter(last) == ["rye held"]
+
+
+def test_a_filtered_dict_keeps_its_texts():
+    texts = {"a": "tea rose", "b": "Tea rose!"}
+    assert NearDuplicates().fit(list(texts.values())).filter(texts) == {"a": "tea rose"}
