@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 
 from pyminer._checks import check_choice, check_float, check_int, check_seed
 from pyminer._labels import Column, Labels, as_column
@@ -104,6 +105,7 @@ class LSHIndex(SegmentedModel):
     _state = {
         **SegmentedModel._state,
         "_width": Value(int),
+        "_columns": Value(tuple),  # the names that the first vectors came with
         "_segments": SegmentsOf(
             {
                 "offsets": Offsets("n", "n_values"),
@@ -114,6 +116,7 @@ class LSHIndex(SegmentedModel):
     }
     _segments: list[_Segment]
     _width: int
+    _columns: tuple[str, ...]
 
     def __init__(
         self,
@@ -142,7 +145,7 @@ class LSHIndex(SegmentedModel):
                 _checked(self.get_params()),
                 check_seed(self.random_state),
             )
-            draft._backend, draft._has_ids = backend_of(X), False
+            draft._backend, draft._has_ids, draft._columns = backend_of(X), False, ()
             draft._segments, draft._n_added, draft._width = [], 0, 0
             return self._commit(draft._add(X, ids))
 
@@ -184,6 +187,7 @@ class LSHIndex(SegmentedModel):
             )
         segments, batch = self._segments, self._metric.reader.read(X)
         self._check_width(batch.width)
+        self._check_columns(X)
         found = (segment.index.search(batch.items, segment.is_open, k) for segment in segments)
         queries, rows, distances = _segments.gather(segments, found, k)
         columns = {
@@ -206,6 +210,8 @@ class LSHIndex(SegmentedModel):
             return tokens.find_set(parts, x, k)
         values, width = self._metric.reader.read_one(x)
         self._check_width(width)
+        if self._columns:
+            self._check_columns(x.to_frame().T if hasattr(x, "iloc") and x.ndim == 1 else x)
         return tokens.find_values(parts, values, k)
 
     @querying
@@ -264,7 +270,9 @@ class LSHIndex(SegmentedModel):
     def _add(self, X: Any, ids: Any) -> Self:
         batch = self._metric.reader.read(X)
         self._check_width(batch.width)
+        self._check_columns(X)
         self._width = self._width or batch.width
+        self._columns = self._columns or (_column_names(X) if batch.width else ())
         del self._metric  # it holds the width
         ids = batch.ids if ids is None else as_column(ids)
         ranks, labels = self._new_ids(ids, batch.items.size, lambda s, new: s.find(new) >= 0)
@@ -313,8 +321,20 @@ class LSHIndex(SegmentedModel):
             unit = "bits" if self._metric.is_whole else "columns"
             raise ValueError(f"the index holds items of {self._width} {unit}, but got {width}")
 
+    def _check_columns(self, data: Any) -> None:
+        names = _column_names(data) if self._columns else ()
+        if names != self._columns and sorted(names) == sorted(self._columns):
+            raise ValueError(f"the columns must be in the fitted order: {self._columns!r:.200}")
+
     def _spelled(self, distances: Floats) -> AnyArray:
         return distances.astype(np.int64) if self._metric.is_whole else distances
+
+
+def _column_names(data: Any) -> tuple[str, ...]:
+    if len(getattr(data, "shape", ())) != 2:
+        return ()
+    names = data.column_names if isinstance(data, pa.Table) else getattr(data, "columns", ())
+    return tuple(map(str, names))
 
 
 def _checked(given: dict[str, Any]) -> dict[str, Any]:

@@ -39,6 +39,12 @@ def _is_shuffled(index: Any) -> bool:
     return is_numbered and not index_is_positions(index)
 
 
+def are_row_numbers(labels: Labels) -> bool:
+    """Whether the labels are 0 to n - 1 in any order, as those of a shuffled frame are."""
+    is_numbered = labels.label_type is int
+    return is_numbered and np.array_equal(np.sort(labels.to_numpy()), np.arange(len(labels)))
+
+
 def is_keyed(amounts: Any) -> bool:
     return isinstance(amounts, Mapping) or is_pandas(amounts)
 

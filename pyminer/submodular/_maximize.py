@@ -7,7 +7,7 @@ from typing import Any
 from pyminer._labels import Labels, as_column, encode, object_array
 from pyminer._monitor import Monitor
 from pyminer._types import AnyArray, Codes, Floats
-from pyminer.submodular._amounts import Positions
+from pyminer.submodular._amounts import Positions, are_row_numbers
 from pyminer.submodular._greedy import Greedy
 from pyminer.submodular._selector import take_selected
 from pyminer.submodular.objective import Function, Objective, from_function
@@ -29,11 +29,14 @@ class Selection:
     n_evaluations_: int
     n_candidates_: int
     _by_label: bool = field(repr=False)
+    _by_number: bool = field(repr=False)
 
     def transform(self, X: Any) -> Any:
         """Return the chosen rows of X, which has one for each candidate, in the order chosen."""
         labels = Labels(self.selected_)
-        return take_selected(X, labels, self._by_label, self.positions_, self.n_candidates_)
+        return take_selected(
+            X, labels, self._by_label, self._by_number, self.positions_, self.n_candidates_
+        )
 
 
 def maximize(
@@ -98,7 +101,8 @@ def maximize(
     if {type(label) for label in selected.objects} in ({int}, {float}):
         selected = Labels(as_column(selected.objects))
     is_named = not isinstance(labels, Positions)
-    return Selection(selected.to_numpy().copy(), *found[:5], len(labels), is_named)
+    is_numbered = is_named and are_row_numbers(labels)
+    return Selection(selected.to_numpy().copy(), *found[:5], len(labels), is_named, is_numbered)
 
 
 def _as_labels(candidates: Any) -> Labels:

@@ -13,7 +13,7 @@ from pyminer._sparse import checked_csr, is_sparse
 from pyminer._state import Array, LabelsOf, Value
 from pyminer._types import AnyArray
 from pyminer.engines import on_cluster
-from pyminer.submodular._amounts import Positions, index_is_positions, is_pandas
+from pyminer.submodular._amounts import Positions, are_row_numbers, index_is_positions, is_pandas
 from pyminer.submodular._greedy import Found, Greedy
 from pyminer.submodular.objective import Objective
 
@@ -37,6 +37,7 @@ class Selector(Model):
     _state = {
         "_selected": LabelsOf("n_selected"),
         "_by_label": Value(bool),
+        "_by_number": Value(bool),
         "positions_": Array(np.int32, "n_selected", below="n_candidates"),
         "gains_": Array(np.float64, "n_selected"),
         "value_": Value(float),
@@ -69,7 +70,9 @@ class Selector(Model):
     def transform(self, X: Any) -> Any:
         """Return the chosen rows of X, which has one for each candidate, in the order chosen."""
         self._require_fitted()
-        return take_selected(X, self._selected, self._by_label, self.positions_, self.n_candidates_)
+        return take_selected(
+            X, self._selected, self._by_label, self._by_number, self.positions_, self.n_candidates_
+        )
 
     @ignoring_y
     def fit_transform(self, X: Any, *args: Any, **kwargs: Any) -> Any:
@@ -87,18 +90,24 @@ class Selector(Model):
     def _keep(self, found: Found, candidates: Labels) -> Self:
         self._selected = Labels(candidates.take(found.positions))
         self._by_label = not isinstance(candidates, Positions)
+        self._by_number = self._by_label and are_row_numbers(candidates)
         self.positions_, self.gains_, self.value_, self.upper_bound_, self.n_evaluations_, _ = found
         self.n_candidates_ = len(candidates)
         return self
 
 
 def take_selected(
-    X: Any, labels: Labels, by_label: bool, positions: AnyArray, n_candidates: int
+    X: Any, labels: Labels, by_label: bool, by_number: bool, positions: AnyArray, n_candidates: int
 ) -> Any:
-    """Take from a dict by label, from pandas by label where there are any, else by position."""
+    """Take from a dict by label, from pandas by label where there are any, else by position.
+
+    An index of 0 to n - 1 holds labels only if the candidates had those numbers: `by_number`.
+    """
     if isinstance(X, str | bytes) or on_cluster(X):
         raise TypeError(f"X must hold a row for each candidate in memory, got {X!r:.60}")
-    has_labels = is_pandas(X) and X.index.is_unique and not index_is_positions(X.index)
+    has_labels = (
+        is_pandas(X) and X.index.is_unique and (by_number or not index_is_positions(X.index))
+    )
     if isinstance(X, Mapping) or (by_label and has_labels):
         keys = X.index if is_pandas(X) else X
         for label in labels.objects:

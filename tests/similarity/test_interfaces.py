@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import pyminer
 from pyminer.similarity import LSHIndex, NearDuplicates
 
 FLAGS = np.array([[1, 0, 1], [1, 1, 0], [1, 0, 1]])
@@ -46,3 +47,13 @@ def test_an_earlier_batch_does_not_get_the_marks_of_the_last():
 def test_a_filtered_dict_keeps_its_texts():
     texts = {"a": "tea rose", "b": "Tea rose!"}
     assert NearDuplicates().fit(list(texts.values())).filter(texts) == {"a": "tea rose"}
+
+
+def test_columns_in_another_order_are_refused(tmp_path):
+    frame = pd.DataFrame({"x": [1, 0], "y": [0, 5]})
+    pyminer.save(LSHIndex("euclidean", radius=1).fit(frame), tmp_path / "index")
+    index, swapped = pyminer.load(tmp_path / "index"), frame[["y", "x"]]
+    for call, data in [("query", swapped), ("partial_fit", swapped), ("query_one", swapped.loc[0])]:
+        with pytest.raises(ValueError, match="fitted order"):
+            getattr(index, call)(data)
+    assert index.query_one(frame.loc[0]) == index.query_one([1, 0]) == [(0, 0)]

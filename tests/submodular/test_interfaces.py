@@ -56,3 +56,9 @@ def test_seeds_that_reach_every_node_can_be_loaded(tmp_path):
 def test_a_lazy_frame_is_transformed():
     frame = pl.DataFrame(POINTS).lazy()
     assert FacilityLocation(3).fit_transform(frame).rows()[1] == (0, 0, 1)
+
+
+def test_a_shuffled_frame_selects_from_its_original():
+    sets = pd.Series([["a"], ["b", "c"], []])
+    model = MaxCoverage(1).fit(sets.iloc[[1, 2, 0]])
+    assert model.transform(sets).tolist() == [["b", "c"]]
