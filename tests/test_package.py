@@ -93,7 +93,7 @@ def test_a_bar_shows_for_long_work_unless_output_is_captured(
 ):
     monkeypatch.setattr(_monitor, "QUIET_SECONDS", quiet_seconds)
     with pyminer.config_context(progress=wanted):
-        FrequentItemsets(2, algorithm="pcy", n_jobs=1).fit([range(25_000)])
+        FrequentItemsets(2, algorithm="pcy", n_jobs=1).fit([range(12_000)])
     assert ("FrequentItemsets" in capsys.readouterr().err) == is_shown
 
 

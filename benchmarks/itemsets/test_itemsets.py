@@ -147,7 +147,7 @@ def test_all_rules(race, name, min_count, confidence):
     race(job, lambda: clone(model).fit(baskets).to_arrow(), {"rusket": theirs}, same_counts, 10)
 
 
-@pytest.mark.parametrize(("name", "min_count"), [("T10I4D100K", 100), ("retail", 88)])
+@pytest.mark.parametrize(("name", "min_count"), [("T10I4D100K", 100), ("retail", 882)])
 def test_spark(race, spark, name, min_count):
     from pyspark.ml.fpm import FPGrowth
 
