@@ -241,8 +241,8 @@ def encode(column: Column) -> tuple[Codes, Labels]:
     if _arrow.is_text(kind) or _arrow.is_binary(kind):
         codes, parts = native.encode(_arrow.string_parts(column))
         return codes, Labels(_arrow.strings(parts, column.type))
-    if pa.types.is_nested(kind):
-        raise TypeError(f"a label must be a single value, but the column holds {kind}")
+    if pa.types.is_nested(getattr(kind, "storage_type", kind)):
+        raise TypeError(f"a label must be a single value, such as text, but the column holds {kind}")
     distinct = pc.unique(column).sort()
     return _arrow.to_numpy(pc.index_in(column, distinct)).copy(), Labels(distinct)
 

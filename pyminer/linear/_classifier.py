@@ -206,13 +206,18 @@ class LinearClassifier(ClassifierMixin, Model):
             yield Examples(matrix, codes, costs if weight is None else costs * weight), totals
             return
         _refuse_separate_columns(y, weight)
-        with rows.number_batches().persist() as partitions:
+        batches = rows.number_batches()
+        with batches.persist() as kept:
+            # A cluster fills its cache at the first pass, which one worker alone has no use for.
+            partitions = batches if batches.is_remote else kept
             survey = partitions.reduce(partial(Survey.of, seed), Survey.merge)
             labels = survey.labels()
             self.classes_ = _targets.as_classes(labels)
             weights = np.array([survey.weights[label] for label in labels.objects], float)
             class_costs, totals = self._class_costs(weights)
             data = PartitionedExamples(partitions, survey, labels, class_costs)
+            if not data.fits_one_worker:
+                data = PartitionedExamples(kept, survey, labels, class_costs)
             yield data.sample if data.sample.n_rows == data.n_rows else data, totals
 
     def _class_costs(self, weights: Floats) -> tuple[Floats, Floats]:

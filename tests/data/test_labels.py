@@ -87,6 +87,11 @@ def test_rows_read_the_same_whether_or_not_they_are_uniform(odd_rows, usual):
     assert values.tolist() == [value for row in rows for value in row]
 
 
+def test_intervals_are_refused_by_name():
+    with pytest.raises(TypeError, match="interval"):
+        encode(as_column(pd.Series(pd.cut([1, 5], 2))))
+
+
 def test_an_unknown_label_is_named():
     with pytest.raises(ValueError, match=r"unknown node '10' \(a str; the labels are int\)"):
         encode(as_column([10]))[1].locate(["10"], "node")
