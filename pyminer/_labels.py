@@ -242,7 +242,9 @@ def encode(column: Column) -> tuple[Codes, Labels]:
         codes, parts = native.encode(_arrow.string_parts(column))
         return codes, Labels(_arrow.strings(parts, column.type))
     if pa.types.is_nested(getattr(kind, "storage_type", kind)):
-        raise TypeError(f"a label must be a single value, such as text, but the column holds {kind}")
+        raise TypeError(
+            f"a label must be a single value, such as text, but the column holds {kind}"
+        )
     distinct = pc.unique(column).sort()
     return _arrow.to_numpy(pc.index_in(column, distinct)).copy(), Labels(distinct)
 
