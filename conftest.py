@@ -19,6 +19,8 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+# These import optional extras, and hold no doctests.
+collect_ignore = ["pyminer/engines/dask.py", "pyminer/engines/spark.py"]
 # For the processes that tests start, Spark's and Dask's workers among them.
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
 
