@@ -133,9 +133,12 @@ class Partitions(ABC):
         """Return a frame of the engine that holds the data. On one machine, an Arrow table."""
         return self.collect(schema)
 
-    def with_row_numbers(self, name: str) -> Self:
-        """Add a column that numbers the rows from 0. With several partitions, this takes a pass."""
-        starts = self._partition_starts()
+    def with_row_numbers(self, name: str, known_starts: list[int] | None = None) -> Self:
+        """Add a column that numbers the rows from 0.
+
+        With several partitions this takes a pass, unless an earlier one found where each starts.
+        """
+        starts = known_starts or self._partition_starts()
 
         def number(partition: Partition) -> Iterator[pa.RecordBatch]:
             start = starts[partition.index]

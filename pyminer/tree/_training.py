@@ -1,6 +1,5 @@
 """Reads what `fit` was given: surveys it, and encodes it, in memory or pass by pass."""
 
-from collections.abc import Iterator
 from functools import partial, reduce
 from typing import Any
 
@@ -72,7 +71,8 @@ def encode_partitions(
     classes: Labels | None,
     class_weights: Floats,
 ) -> Partitions:
-    return partitions.map_partitions(partial(_encode, starts, categories, classes, class_weights))
+    encoded = partitions.map_batches(partial(_encode, categories, classes, class_weights))
+    return encoded.with_row_numbers("numbers", starts)
 
 
 def weigh(weights: Floats | None, targets: Floats, class_weights: Floats) -> Floats:
@@ -82,18 +82,9 @@ def weigh(weights: Floats | None, targets: Floats, class_weights: Floats) -> Flo
 
 
 def _encode(
-    starts: list[int],
-    categories: Categories,
-    classes: Labels | None,
-    class_weights: Floats,
-    partition: Partition,
-) -> Iterator[pa.RecordBatch]:
-    start = starts[partition.index]
-    for batch in partition:
-        features, target, weight = Raw.of_batch(batch)
-        X = as_matrix(features, categories, range(len(categories)))
-        targets = numeric_target(target) if classes is None else classes.find(target).astype(float)
-        yield Examples(
-            X, targets, weigh(weight, targets, class_weights), np.arange(start, start + len(X))
-        ).to_arrow()
-        start += len(X)
+    categories: Categories, classes: Labels | None, class_weights: Floats, batch: pa.RecordBatch
+) -> pa.RecordBatch:
+    features, target, weight = Raw.of_batch(batch)
+    X = as_matrix(features, categories, range(len(categories)))
+    targets = numeric_target(target) if classes is None else classes.find(target).astype(float)
+    return Examples(X, targets, weigh(weight, targets, class_weights)).to_arrow()

@@ -40,13 +40,8 @@ class PipedFile(InputFile):
         self._compression = _first_match(_COMPRESSIONS, self.kept[:16])
         self._latest: tuple[Block, int] | None = None  # a block, and the lines before it
 
-    @contextmanager
-    def open_bytes(self) -> Iterator[pa.NativeFile]:
-        try:
-            with pa.input_stream(_Replay(self), self._compression) as stream:
-                yield stream
-        except (OSError, pa.ArrowInvalid) as error:
-            raise ValueError(f"cannot read {self.name}: {error}") from None
+    def _stored(self) -> Any:
+        return _Replay(self)
 
     @contextmanager
     def open_seekable(self) -> Iterator[pa.NativeFile]:

@@ -83,7 +83,7 @@ class InputFile:
     @contextmanager
     def open_bytes(self) -> Iterator[pa.NativeFile]:
         try:
-            with pa.input_stream(os.fspath(self.path), self._compression) as stream:
+            with pa.input_stream(self._stored(), self._compression) as stream:
                 yield stream
         except (OSError, pa.ArrowInvalid) as error:
             raise ValueError(f"cannot read {self.name}: {error}") from None
@@ -149,6 +149,10 @@ class InputFile:
                 n_feeds, n_returns = n_feeds + text.count(b"\n"), n_returns + text.count(b"\r")
                 byte -= len(text)
         return f"{self.name}, line {1 + (n_feeds or n_returns)}"
+
+    def _stored(self) -> Any:
+        """What Arrow opens to read the bytes as they are stored."""
+        return os.fspath(self.path)
 
     def _checked(self, block: Block) -> Block:
         try:
