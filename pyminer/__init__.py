@@ -5,9 +5,14 @@ from typing import TYPE_CHECKING
 from pyminer._lazy import FAMILIES, export_lazily
 
 if TYPE_CHECKING:
+    from pyminer import ads as ads
+    from pyminer import bandits as bandits
+    from pyminer import cluster as cluster
+    from pyminer import decomposition as decomposition
     from pyminer import graph as graph
     from pyminer import itemsets as itemsets
     from pyminer import linear as linear
+    from pyminer import recommend as recommend
     from pyminer import similarity as similarity
     from pyminer import streams as streams
     from pyminer import submodular as submodular

@@ -9,7 +9,20 @@ from importlib import import_module
 from typing import Any
 
 # Saved files can name only the public classes of these packages.
-FAMILIES = ("itemsets", "similarity", "streams", "graph", "submodular", "linear", "tree")
+FAMILIES = (
+    "itemsets",
+    "similarity",
+    "streams",
+    "graph",
+    "submodular",
+    "linear",
+    "tree",
+    "cluster",
+    "decomposition",
+    "recommend",
+    "bandits",
+    "ads",
+)
 
 
 def export_lazily(

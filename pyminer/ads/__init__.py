@@ -1,0 +1,5 @@
+"""Matching, and the allocation of ads under budgets."""
+
+from pyminer._lazy import export_lazily
+
+__all__, __getattr__, __dir__ = export_lazily(__name__, {})

@@ -1,0 +1,5 @@
+"""Bandit policies, and their evaluation."""
+
+from pyminer._lazy import export_lazily
+
+__all__, __getattr__, __dir__ = export_lazily(__name__, {})
