@@ -1,99 +1,69 @@
 from itertools import islice
-from typing import Annotated, Any, Literal
-
-import typer
+from typing import Any
 
 import pyminer
-from pyminer.cli.app import Job, column, command
+from pyminer.cli.app import column, command, option, options, random_state
+from pyminer.cli.job import Job, taken
 from pyminer.cli.output import note
 
-Support = Annotated[
-    str | None,
-    typer.Option(
-        metavar="NUMBER", help="A share such as 0.01 (the default), or a count such as 50."
+
+def number(text: str) -> float:
+    return int(text) if text.isdecimal() else float(text)
+
+
+_min_support = option("--min-support", number, "A share such as 0.01 (the default), or a count.")
+_mining = options(
+    option("--max-len", int, "The most items in a set or a rule."),
+    option(
+        "--algorithm",
+        ("auto", "eclat", "apriori", "pcy", "son", "toivonen", "sample"),
+        "All but sample give the same result.",
     ),
-]
-MaxLen = Annotated[int | None, typer.Option(help="The most items in a set or a rule.")]
-Algorithm = Annotated[
-    Literal["auto", "eclat", "apriori", "pcy", "son", "toivonen", "sample"], typer.Option()
-]
-Item = Annotated[str | None, typer.Option(help="The column of items, in a table.")]
-Basket = Annotated[list[str] | None, typer.Option(help="A column that tells baskets apart.")]
-Quantity = Annotated[str | None, typer.Option(help="A column whose sum must be above zero.")]
-Exclude = Annotated[list[str] | None, typer.Option(help="An item to leave out.")]
+    random_state,
+    option("--item", column, "The items, in a table."),
+    option("--basket", [column], "Tells baskets apart."),
+    option("--quantity", column, "An item counts if its sum of this is above zero."),
+    option("--exclude", [str], "An item to leave out."),
+)
 
 
 @command
-def itemsets(
-    job: Job,
-    min_support: Support = None,
-    max_len: MaxLen = None,
-    kind: Literal["all", "closed", "maximal"] = "all",
-    top_k: Annotated[int | None, typer.Option(help="Keep the k most frequent sets.")] = None,
-    algorithm: Algorithm = "auto",
-    pair_counts: Literal["auto", "triangular", "triples"] = "auto",
-    item: Item = None,
-    basket: Basket = None,
-    quantity: Quantity = None,
-    exclude: Exclude = None,
-) -> None:
+@_min_support
+@option("--kind", ("all", "closed", "maximal"), "Which sets to list: all.")
+@option("--top-k", int, "Keep the k most frequent sets.")
+@option("--pair-counts", ("auto", "triangular", "triples"), "How apriori counts pairs.")
+@_mining
+def itemsets(job: Job, **given: Any) -> None:
     """Find the sets of items that many baskets hold.
 
     Example: pyminer itemsets baskets.csv --min-support 0.01
     """
-    model = pyminer.itemsets.FrequentItemsets(
-        max_len=max_len, kind=kind, top_k=top_k, algorithm=algorithm, pair_counts=pair_counts
-    )
-    _mine(job, model, min_support, _baskets(job, item, basket, quantity, exclude))
+    baskets = _baskets(job, given)
+    _report(job, pyminer.itemsets.FrequentItemsets(**given).fit(baskets))
 
 
 @command
-def rules(
-    job: Job,
-    min_support: Support = None,
-    min_confidence: float = 0.5,
-    min_lift: float | None = None,
-    max_len: MaxLen = None,
-    max_consequent: Annotated[int | None, typer.Option(help="The most items on the right.")] = None,
-    consequents: Annotated[
-        list[str] | None, typer.Option(help="An item allowed on the right.")
-    ] = None,
-    prune: Annotated[
-        bool, typer.Option(help="Drop rules that a more general one matches.")
-    ] = False,
-    algorithm: Algorithm = "auto",
-    item: Item = None,
-    basket: Basket = None,
-    quantity: Quantity = None,
-    exclude: Exclude = None,
-) -> None:
+@_min_support
+@option("--min-confidence", float, "The lowest confidence: 0.5.")
+@option("--min-lift", float, "The lowest lift.")
+@option("--max-consequent", int, "The most items on the right.")
+@option("--consequents", [str], "An item allowed on the right.")
+@option("--prune", bool, "Drop rules that a more general one matches.")
+@_mining
+def rules(job: Job, **given: Any) -> None:
     """Find rules such as "baskets with tea also hold jam".
 
     Example: pyminer rules sales.csv --basket order --item product --min-confidence 0.6
     """
-    baskets = _baskets(job, item, basket, quantity, exclude)
-    model = pyminer.itemsets.AssociationRules(
-        min_confidence=min_confidence,
-        min_lift=min_lift,
-        max_len=max_len,
-        max_consequent=max_consequent,
-        consequents=_as_labels(consequents, baskets) if consequents else None,
-        prune=prune,
-        algorithm=algorithm,
-    )
-    _mine(job, model, min_support, baskets)
+    baskets = _baskets(job, given)
+    if "consequents" in given:
+        given["consequents"] = _as_labels(given["consequents"], baskets)
+    _report(job, pyminer.itemsets.AssociationRules(**given).fit(baskets))
 
 
-def _baskets(job: Job, item: Item, basket: Basket, quantity: Quantity, exclude: Exclude) -> Any:
-    keys: Any = basket and [column(name) for name in basket]
-    return pyminer.Baskets(
-        job.files,
-        item=column(item),
-        basket=keys,
-        quantity=column(quantity),
-        exclude=exclude,
-        **job.options,
-    )
+def _baskets(job: Job, given: dict[str, Any]) -> Any:
+    roles = taken(given, "item", "basket", "quantity", "exclude")
+    return pyminer.Baskets(job.files, **roles, **job.options)
 
 
 def _as_labels(texts: list[str], baskets: Any) -> list[Any]:
@@ -105,13 +75,8 @@ def _as_labels(texts: list[str], baskets: Any) -> list[Any]:
     return [spellings(text)[0] for text in texts] if int in types else texts
 
 
-def _mine(job: Job, model: Any, min_support: str | None, baskets: Any) -> None:
-    if min_support is not None:
-        try:
-            model.min_support = int(min_support) if min_support.isdecimal() else float(min_support)
-        except ValueError:
-            raise ValueError(f"--min-support must be a number, got {min_support!r}") from None
-    table = model.fit(baskets).to_arrow()
+def _report(job: Job, model: Any) -> None:
+    table = model.to_arrow()
     job.emit(table)
     if not model.is_exact_:
         note("This was mined from a sample, so some frequent sets may be missing.")

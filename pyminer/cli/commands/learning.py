@@ -1,85 +1,57 @@
-import warnings
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
-import typer
+import click
 
 import pyminer
-from pyminer.cli.app import Job, column, command
+from pyminer.cli.app import column, command, option, options, random_state
+from pyminer.cli.job import Job, flag, taken
 from pyminer.cli.output import note
 
-Target = Annotated[
-    str | None, typer.Option(help="The column to predict; -1 is the last. LIBSVM files need none.")
-]
-Columns = Annotated[
-    list[str] | None, typer.Option(help="A feature. By default, all other columns.")
-]
-FirstIndex = Annotated[int | None, typer.Option(help="Whether a LIBSVM file counts from 0 or 1.")]
+_features = options(
+    option("--columns", [column], "A feature. By default, all other columns."),
+    option("--first-index", int, "Whether a LIBSVM file counts from 0 or 1."),
+)
 
 
 @command
+@option("--output -o", Path, "Where to save the model.")
+@option("--target", column, "What to predict; -1 is the last column. LIBSVM files need none.")
+@option("--model", ("svm", "logistic", "tree", "forest"), "By default, svm.")
+@_features
+@option("--weight", column, "How much each row counts.")
+@option("--C -C C", float, "The weight of a linear model's loss: 1.")
+@option("--solver", ("auto", "newton", "batch", "dual", "sgd", "minibatch"), "For linear models.")
+@option("--tol", float, "A linear model's distance from the optimum: 0.001.")
+@option("--max-epochs", int, "For linear models: 1000.")
+@option("--batch-size", int, "For --solver minibatch: 256.")
+@option("--fit-intercept/--no-fit-intercept", bool, "For linear models, which by default do.")
+@option("--class-weight", ("balanced",), "Let rare classes count as much as common ones.")
+@option("--task", ("classification", "regression"), "For trees, if the target is whole numbers.")
+@option("--n-estimators", int, "The trees of a forest: 100.")
+@option("--max-depth", int, "For trees: no limit.")
+@option("--min-samples-leaf", int, "For trees: 1.")
+@random_state
 def train(
-    job: Job,
-    output: Annotated[Path, typer.Option(help="Where to save the model.")],
-    target: Target = None,
-    model: Literal["svm", "logistic", "tree", "forest"] = "svm",
-    columns: Columns = None,
-    weight: Annotated[str | None, typer.Option(help="A column of weights for the rows.")] = None,
-    first_index: FirstIndex = None,
-    c: Annotated[float | None, typer.Option("--C", "-C", help="The loss's weight; 1.")] = None,
-    solver: Literal["auto", "newton", "batch", "dual", "sgd", "minibatch"] | None = None,
-    tol: Annotated[float | None, typer.Option(help="The distance from the optimum; 0.001.")] = None,
-    max_epochs: Annotated[int | None, typer.Option(help="For linear models; 1000.")] = None,
-    batch_size: Annotated[int | None, typer.Option(help="For --solver minibatch; 256.")] = None,
-    fit_intercept: bool | None = None,
-    class_weight: Literal["balanced"] | None = None,
-    task: Annotated[
-        Literal["classification", "regression"] | None,
-        typer.Option(help="For trees. Needed if the target is numbers with over two values."),
-    ] = None,
-    n_estimators: Annotated[int | None, typer.Option(help="The trees of a forest; 100.")] = None,
-    max_depth: Annotated[int | None, typer.Option(help="For trees; no limit.")] = None,
-    min_samples_leaf: Annotated[int | None, typer.Option(help="For trees; 1.")] = None,
-    random_state: int = 0,
+    job: Job, output: Path | None = None, model: str = "svm", task: str | None = None, **given: Any
 ) -> None:
-    """Train a linear classifier, a tree or a forest, and save it for `pyminer predict`.
+    """Train a linear classifier, a tree or a forest, and save it.
 
     Example: pyminer train churn.csv --target left --model logistic --output churn.model
     """
-    job.refuse_input(output)
-    if output.is_dir() or not output.parent.is_dir():
-        raise ValueError(f"cannot write {output}: it must name a file in an existing folder")
-    rows = _rows(job, target, columns, weight=_column(weight), first_index=first_index)
-    if target is None and rows.first_index is None:
+    if output is None:
+        raise ValueError("name the file for the model with --output")
+    job.will_write(output)
+    rows = _rows(job, given)
+    if rows.target is None and rows.first_index is None:
         raise ValueError("name the column to predict with --target")
     fitted = _new_model(model, task, rows)
-    options = {
-        "C": c,
-        "solver": solver,
-        "tol": tol,
-        "max_epochs": max_epochs,
-        "batch_size": batch_size,
-        "fit_intercept": fit_intercept,
-        "class_weight": class_weight,
-        "n_estimators": n_estimators,
-        "max_depth": max_depth,
-        "min_samples_leaf": min_samples_leaf,
-        "random_state": random_state,
-    }
-    given = {name: value for name, value in options.items() if value is not None}
-    if unused := [name.replace("_", "-") for name in given if name not in fitted.get_params()]:
-        raise ValueError(
-            f"--{unused[0]} does not apply to --model {model} ({type(fitted).__name__})"
-        )
-    if batch_size is not None and solver != "minibatch":
+    if unused := given.keys() - fitted.get_params():
+        kind = type(fitted).__name__
+        raise ValueError(f"{flag(min(unused))} does not apply to --model {model} ({kind})")
+    if "batch_size" in given and given.get("solver") != "minibatch":
         raise ValueError("--batch-size needs --solver minibatch")
-    fitted.set_params(**given)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        fitted.fit(rows)
-    pyminer.save(fitted, output)
-    for warning in caught:
-        note(str(warning.message))
+    pyminer.save(fitted.set_params(**given).fit(rows), output)
     facts = [f"{len(fitted.classes_):,} classes" if hasattr(fitted, "classes_") else "a regression"]
     facts.append(f"{fitted.n_features_in_:,} features")
     if hasattr(fitted, "objective_"):
@@ -90,30 +62,23 @@ def train(
 
 
 @command
-def predict(
-    job: Job,
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="What `pyminer train` saved.")],
-    /,
-    target: Annotated[str | None, typer.Option(help="A column that is no feature.")] = None,
-    columns: Columns = None,
-    first_index: FirstIndex = None,
-    probabilities: Annotated[bool, typer.Option(help="Add those of each class.")] = False,
-    scores: Annotated[bool, typer.Option(help="Add a linear model's scores.")] = False,
-) -> None:
-    """Predict a class or a number for each row, in the order of the file.
+@click.argument("model", type=click.Path(readable=False, path_type=Path))
+@option("--target", column, "A column that is no feature.")
+@_features
+@option("--probabilities", bool, "Add those of each class.")
+@option("--scores", bool, "Add a linear model's scores.")
+def predict(job: Job, model: Path, **given: Any) -> None:
+    """Predict a class or a number for each row, with a saved model.
 
     Example: pyminer predict churn.model new.csv --probabilities
     """
-    if job.output and job.output.exists() and job.output.samefile(model):
-        raise ValueError(f"{job.output} is the model, and will not be overwritten")
-    fitted = pyminer.load(model)
+    fitted = job.load(model)
     if not hasattr(fitted, "predict_table"):
         raise ValueError(f"{model} holds a {type(fitted).__name__}, which is not a classifier")
-    rows = _rows(job, target, columns, first_index=first_index)
-    if scores and not hasattr(fitted, "decision_function"):
+    rows = _rows(job, given)
+    if "scores" in given and not hasattr(fitted, "decision_function"):
         raise ValueError("--scores needs a linear model")
-    wanted = {"scores": True} if scores else {}
-    job.emit(fitted.predict_table(rows, probabilities=probabilities, **wanted))
+    job.emit(fitted.predict_table(rows, **given))
 
 
 def _new_model(model: str, task: str | None, rows: Any) -> Any:
@@ -138,12 +103,6 @@ def _task_of(rows: Any) -> str:
     raise ValueError("the target is whole numbers: pass --task classification or --task regression")
 
 
-def _column(text: str | None) -> str | int | None:
-    return int(text) if text and text[0] == "-" and text[1:].isdecimal() else column(text)
-
-
-def _rows(job: Job, target: Target, columns: Columns, **others: Any) -> Any:
-    features: Any = list(map(_column, columns)) if columns else None
-    return pyminer.Rows(
-        job.files, target=_column(target), columns=features, **others, **job.options
-    )
+def _rows(job: Job, given: dict[str, Any]) -> Any:
+    roles = taken(given, "target", "columns", "weight", "first_index")
+    return pyminer.Rows(job.files, **roles, **job.options)

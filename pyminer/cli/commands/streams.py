@@ -1,28 +1,26 @@
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-
-from pyminer.cli.app import Job, command
-from pyminer.cli.app import column as read_column
+from pyminer.cli.app import column, command, option, random_state
+from pyminer.cli.job import Job
 
 
 @command
+@option("--column", [column], "What to count; plain lines need none. Several count combinations.")
+@option("--precision", int, "2 more halve the error, which is 0.8% at the default of 14.")
+@option("--confidence", float, "Of the bounds low and high: 0.95.")
+@random_state
 def distinct(
     job: Job,
-    column: Annotated[
-        list[str] | None,
-        typer.Option(help="A column to count. Repeat it for combinations. Plain lines need none."),
-    ] = None,
-    precision: Annotated[int, typer.Option(help="2 more halve the error: 0.8% at 14.")] = 14,
-    confidence: Annotated[float, typer.Option(help="Of the bounds low and high.")] = 0.95,
-    random_state: Annotated[int, typer.Option(help="Seeds the hash.")] = 0,
+    column: Any = None,
+    precision: int = 14,
+    confidence: float = 0.95,
+    random_state: int = 0,
 ) -> None:
-    """Estimate how many distinct values there are, in one pass and in constant memory.
+    """Estimate the number of distinct values, in constant memory.
 
     Example: zcat clicks.csv.gz | pyminer distinct - --column user
     """
     from pyminer.streams._command import count_distinct
 
-    keys: Any = [read_column(name) for name in column] if column else None
-    keys = keys[0] if keys and len(keys) == 1 else keys
+    keys = column[0] if column and len(column) == 1 else column
     job.emit(count_distinct(job.files, keys, precision, confidence, random_state, job.options))
