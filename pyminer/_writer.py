@@ -1,7 +1,5 @@
 """The one writer of tables, for `pyminer.write` and the commands."""
 
-import json
-import math
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
@@ -15,13 +13,16 @@ import pyarrow.compute as pc
 
 from pyminer import _arrow
 from pyminer._atomic import replacing
+from pyminer._json_text import json_objects, json_of
 from pyminer._labels import as_arrow, as_column, as_rows
 from pyminer._paths import split_suffixes
+from pyminer._sheets import write_sheet
 from pyminer._tables import is_pandas_frame
 
 Batches = Iterator[pa.RecordBatch]
 _BATCH_ROWS = 1 << 16
-_EXCEL_ROWS, _EXCEL_CHARACTERS = 1_048_575, 32_767
+_FORMULA_STARTS = "-=+@\t\r"
+_NUMBER = r"^ *[-+][0-9.,]+([eE][-+]?[0-9]+)? *$"
 
 
 def write(table: Any, path: str | os.PathLike[str]) -> None:
@@ -43,7 +44,8 @@ def write(table: Any, path: str | os.PathLike[str]) -> None:
 def batches_of(table: Any) -> Batches:
     """Yield a table in batches, at least one."""
     if is_pandas_frame(table):
-        if any(name is not None for name in table.index.names):
+        # An index of bare integers only numbers the rows. Any other holds the user's labels.
+        if table.index.name is not None or (table.index.dtype.kind != "i" and len(table)):
             table = table.reset_index()
         columns = [_from_pandas(column, name) for name, column in table.items()]
         table = pa.table(columns, [str(name) for name in table.columns])
@@ -52,6 +54,8 @@ def batches_of(table: Any) -> Batches:
             f"table must be a pandas, polars or Arrow table, got {type(table).__name__}"
         )
     table = pa.table(table)
+    if table.num_columns == 0:
+        raise ValueError("the table has no columns")
     return iter(table.to_batches(_BATCH_ROWS) or [pa.RecordBatch.from_pylist([], table.schema)])
 
 
@@ -65,12 +69,12 @@ def check_output(path: str | os.PathLike[str]) -> tuple[str, str | None]:
 
 
 def write_batches(
-    batches: Iterable[pa.RecordBatch], path: str | os.PathLike[str], *, verbatim: bool = False
+    batches: Iterable[pa.RecordBatch], path: str | os.PathLike[str], *, untyped: bool = False
 ) -> None:
-    """Write one or more batches. `verbatim` copies the user's own records without apostrophes."""
+    """Write one or more batches. `untyped` is as in `without_formulas`."""
     extension, compression = check_output(path)
-    if extension in ("csv", "tsv") and not verbatim:
-        batches = map(without_formulas, batches)
+    if extension in ("csv", "tsv"):
+        batches = (without_formulas(batch, untyped) for batch in batches)
     with (
         replacing(path) as file,
         pa.output_stream(file, compression) if compression else nullcontext(file) as stream,
@@ -78,12 +82,24 @@ def write_batches(
         _WRITERS[extension](iter(batches), stream)
 
 
-def without_formulas(batch: pa.RecordBatch) -> pa.RecordBatch:
+def without_formulas(batch: pa.RecordBatch, untyped: bool = False) -> pa.RecordBatch:
+    """Put an apostrophe before text that a spreadsheet would run.
+
+    In `untyped` records, as copied from a text file, text such as -5 is a number and stays one.
+    """
+
     def escape(column: pa.Array) -> pa.Array:
         column = _arrow.decoded(column)
         if not _arrow.is_text(column.type) and not _arrow.is_binary(column.type):
             return column
-        return pc.replace_substring_regex(column, r"^( *[-=+@\t\r])", r"'\1")
+        offsets, text = _arrow.string_parts(column)
+        first_bytes = text[offsets[:-1][offsets[:-1] < offsets[1:]]]
+        if not np.isin(first_bytes, list(f" {_FORMULA_STARTS}".encode())).any():
+            return column
+        escaped = pc.replace_substring_regex(column, f"^( *[{_FORMULA_STARTS}])", r"'\1")
+        if untyped:
+            return pc.if_else(pc.match_substring_regex(column, _NUMBER), column, escaped)
+        return escaped
 
     names = escape(pa.array(batch.schema.names, pa.string())).to_pylist()
     return pa.record_batch([escape(column) for column in batch.columns], names)
@@ -99,13 +115,8 @@ def write_csv(batches: Batches, file: BinaryIO, delimiter: str = ",") -> None:
 
 def _write_json_lines(batches: Batches, file: BinaryIO) -> None:
     for batch in batches:
-        # JSON has no infinity or NaN, so those become null.
-        columns = [
-            pc.if_else(pc.is_finite(c), c, None) if pa.types.is_floating(c.type) else c
-            for c in batch.columns
-        ]
-        rows = pa.record_batch(columns, batch.schema.names).to_pylist()
-        file.write("".join(f"{_to_json(row)}\n" for row in rows).encode())
+        offsets, text = _arrow.string_parts(json_objects(batch.schema.names, batch.columns, "\n"))
+        file.write(text[offsets[0] : offsets[-1]].data)
 
 
 def _write_parquet(batches: Batches, file: BinaryIO) -> None:
@@ -117,37 +128,16 @@ def _write_parquet(batches: Batches, file: BinaryIO) -> None:
             writer.write_batch(batch)
 
 
-def _write_xlsx(batches: Batches, file: BinaryIO) -> None:
-    try:
-        import xlsxwriter
-    except ImportError:
-        raise ImportError("writing .xlsx needs the package xlsxwriter") from None
-    table = pa.Table.from_batches(map(_flattened, batches))
-    if len(table) > _EXCEL_ROWS:
-        raise ValueError(f"a sheet holds {_EXCEL_ROWS:,} rows, and the table has {len(table):,}")
-    options = {"default_date_format": "yyyy-mm-dd hh:mm:ss", "remove_timezone": True}
-    with xlsxwriter.Workbook(file, options) as book:
-        sheet = book.add_worksheet()
-        for at, name in enumerate(table.column_names):
-            for row, value in enumerate([name, *table.column(at).to_pylist()]):
-                # A sheet keeps 15 digits of a number, which would change a long id.
-                long_id = isinstance(value, int) and abs(value) >= 10**15
-                infinite = isinstance(value, float) and not math.isfinite(value)
-                if not (isinstance(value, str) or long_id or infinite):
-                    sheet.write(row, at, value)
-                elif sheet.write_string(row, at, str(value)):
-                    raise ValueError(f"{name} has a text of over {_EXCEL_CHARACTERS:,} characters")
-
-
 _WRITERS: dict[str, Callable[[Batches, BinaryIO], None]] = {
     "csv": write_csv,
     "tsv": lambda batches, file: write_csv(batches, file, "\t"),
     "jsonl": _write_json_lines,
     "ndjson": _write_json_lines,
     "parquet": _write_parquet,
-    "xlsx": _write_xlsx,
+    "xlsx": lambda batches, file: write_sheet(
+        pa.Table.from_batches(map(_flattened, batches)), file
+    ),
 }
-_to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
 def _from_pandas(column: Any, name: Any) -> pa.Array:
@@ -165,19 +155,5 @@ def _from_pandas(column: Any, name: Any) -> pa.Array:
 def _flattened(batch: pa.RecordBatch) -> pa.RecordBatch:
     """Replace lists and structs by their JSON, for formats whose cells hold one value."""
     columns = [_arrow.decoded(column) for column in batch.columns]
-    columns = [_json_of(c) if pa.types.is_nested(c.type) else c for c in columns]
+    columns = [json_of(c) if pa.types.is_nested(c.type) else c for c in columns]
     return pa.record_batch(columns, batch.schema.names)
-
-
-def _json_of(column: pa.Array) -> pa.Array:
-    if not _arrow.is_list(column.type) or pa.types.is_nested(column.type.value_type):
-        texts = [None if value is None else _to_json(value) for value in column.to_pylist()]
-        return pa.array(texts, _arrow.TEXT)
-    # Each distinct item is spelled once, and Arrow joins them.
-    offsets, values = _arrow.list_parts(column)
-    items = pc.dictionary_encode(_arrow.decoded(values), null_encoding="encode")
-    spelled = pa.array(map(_to_json, items.dictionary.to_pylist()), _arrow.TEXT)
-    opening, comma, closing, nothing = pa.array(["[", ", ", "]", ""], _arrow.TEXT)
-    joined = pc.binary_join(_arrow.lists(offsets, spelled.take(items.indices)), comma)
-    arrays = pc.binary_join_element_wise(opening, joined, closing, nothing)
-    return _arrow.with_nulls(arrays, np.asarray(column.is_null()))

@@ -5,9 +5,13 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import pyminer
+from pyminer._json_text import json_of
 from pyminer.itemsets import FrequentItemsets
 
 BASKETS = [["salt, coarse", 'a "b"', "=1+1", "007", "é\n"]]
@@ -62,3 +66,35 @@ def test_bad_arguments(tmp_path):
         pyminer.write(table[:1], tmp_path / "a.doc")
     with pytest.raises(FileNotFoundError, match="folder"):
         pyminer.write(table[:1], tmp_path / "missing" / "a.csv")
+
+
+_floats = st.floats(allow_nan=False, allow_infinity=False)
+_cells = [st.text(), st.integers(-(2**63), 2**63 - 1), _floats, st.booleans()]
+_cells += [st.lists(st.none() | cell) for cell in _cells]
+_cells.append(st.fixed_dictionaries({'a "b"': st.none() | _floats, "c": st.lists(st.text())}))
+
+
+@pytest.mark.parametrize("cell", _cells, ids=range(len(_cells)))
+@given(data=st.data())
+def test_json_reads_back_exactly(cell, data):
+    cells = data.draw(st.lists(st.none() | cell, min_size=1))
+    texts = json_of(pa.array(cells)[1:]).to_pylist()
+    assert repr([text and json.loads(text) for text in texts]) == repr(
+        pa.array(cells)[1:].to_pylist()
+    )
+
+
+@pytest.mark.parametrize(
+    ("index", "columns"),
+    [([7, 3], ["n"]), (["a", "b"], ["index", "n"]), (pd.Index([7, 3], name="id"), ["id", "n"])],
+)
+def test_an_index_of_labels_is_written(tmp_path, index, columns):
+    pyminer.write(pd.DataFrame({"n": [1, 2]}, index), tmp_path / "a.csv")
+    assert list(pd.read_csv(tmp_path / "a.csv").columns) == columns
+
+
+def test_a_sheet_is_ready_to_read(tmp_path):
+    pyminer.write(pd.DataFrame({"item": ["x" * 40], "n": 1.5}), tmp_path / "a.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "a.xlsx").active
+    assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("A2", "A1:B2")
+    assert sheet.column_dimensions["A"].width > 40

@@ -37,7 +37,7 @@ def write_kept(sources: Sequence[Source], output: str | os.PathLike[str]) -> Non
     )
     if not is_copy or spellings.count(spellings[0]) < len(files):
         check_output(output)
-        write_batches(kept_batches(sources), output, verbatim=True)
+        write_batches(kept_batches(sources), output, untyped=True)
         return
     with (
         replacing(path) as draft,

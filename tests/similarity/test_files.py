@@ -20,7 +20,7 @@ RECORDS = pd.DataFrame(
     {
         "id": ["007", "7", "8"],
         "text": ['=tea, "jam"\nrye', "Tea jam rye", "oats"],
-        "note": ["NA", "", "1.50"],
+        "note": ["NA", "", "-1.50"],
     }
 )
 
@@ -61,7 +61,10 @@ def test_kept_records_are_whole_in_any_format(source, target):
         "why.jsonl",
     )
     assert (run.status, run.err) == (0, "Kept 2 of 3 documents.\n")
-    assert read(f"kept.{target}").to_dict("records") == RECORDS.iloc[[0, 2]].to_dict("records")
+    expected = RECORDS.iloc[[0, 2]].to_dict("records")
+    if "csv" in target and source != "csv":  # where a formula would be new, it stays text
+        expected[0]["text"] = "'" + expected[0]["text"]
+    assert read(f"kept.{target}").to_dict("records") == expected
     assert read("why.jsonl").to_dict("records") == [{"id": "7", "kept": "007", "similarity": 1}]
 
 
@@ -125,7 +128,7 @@ def test_frames_lists_and_folders_are_written_too(tmp_path):
 def test_a_pipe_gets_the_records_as_csv():
     save(RECORDS, "a.parquet")
     printed = pd.read_csv(io.StringIO(run_command("dedup", "a.parquet").out), dtype=str)
-    assert printed.text.tolist() == RECORDS.text[[0, 2]].tolist()
+    assert printed.text.tolist() == ["'" + RECORDS.text[0], "oats"]
 
 
 def test_new_data_against_a_saved_model():

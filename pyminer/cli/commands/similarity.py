@@ -65,7 +65,7 @@ def _print(batches: Iterator[Any]) -> None:
     from pyminer._writer import without_formulas
 
     if not sys.stdout.isatty():
-        print_csv(map(without_formulas, batches))
+        print_csv(without_formulas(batch, untyped=True) for batch in batches)
         return
     shown = pa.Table.from_batches([next(batches)])
     for batch in batches:
