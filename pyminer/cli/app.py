@@ -1,5 +1,6 @@
 """The group of commands, and the options that they all share."""
 
+import re
 import warnings
 from collections.abc import Callable
 from functools import wraps
@@ -89,7 +90,7 @@ def command(run: Run) -> click.Command:
     def start(**arguments: Any) -> None:
         from pyminer._monitor import Monitor
 
-        given = {
+        given: dict[str, Any] = {
             name: list(value) if isinstance(value, tuple) else value
             for name, value in arguments.items()
             if value not in (None, ())
@@ -102,7 +103,10 @@ def command(run: Run) -> click.Command:
             warnings.catch_warnings(),
         ):
             warnings.showwarning = lambda message, *_, **__: note(str(message))
-            run(Job(**shared), **given)
+            try:
+                run(Job(**shared), **given)
+            except (ValueError, TypeError, MemoryError) as error:
+                raise click.ClickException(_with_flags(str(error), made)) from error
 
     made = app.command(
         help=(run.__doc__ or "").replace("Example:", "\b\n    Example:"),
@@ -112,3 +116,17 @@ def command(run: Run) -> click.Command:
     # A command may take over a shared option, as `train` does with --output.
     made.params = own.params + [p for p in made.params if p.name not in names]
     return made
+
+
+def _with_flags(message: str, called: click.Command) -> str:
+    """Respell the keywords that an error suggests, such as `sep=`, as the command's options."""
+    by_name = {parameter.name: parameter for parameter in called.params}
+
+    def respell(keyword: re.Match[str]) -> str:
+        name, truth, next_character = keyword.groups()
+        if not isinstance(found := by_name.get(name), click.Option):
+            return keyword[0]
+        flag = (found.secondary_opts if truth == "False" else []) + found.opts
+        return flag[0] + (f" {next_character}" if next_character else "")
+
+    return re.sub(r"""(?<![\w/'"])(\w+)=(?:(True|False)|([\w'"]))?""", respell, message)

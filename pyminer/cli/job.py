@@ -17,7 +17,9 @@ class Job:
     ) -> None:
         self.files = [Path("/dev/stdin" if name == "-" else name) for name in files]
         # The keywords for a data class.
-        self.options = options | {"label_type": {"int": int, "str": str, None: None}[label_type]}
+        self.options: dict[str, Any] = options | {
+            "label_type": {"int": int, "str": str, None: None}[label_type]
+        }
         self.output = output
         self._written: set[Path] = set()
         self.will_write_table(output)

@@ -30,16 +30,19 @@ def print_table(table: Any) -> None:
     from rich.table import Table
     from rich.text import Text
 
-    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True, pad_edge=False)
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1), pad_edge=False)
     batches = list(batches_of(table[:_TERMINAL_ROWS]))
     for field in batches[0].schema:
         is_number = str(field.type).startswith(("int", "uint", "float", "double"))
         grid.add_column(
-            Text(printable(field.name)), justify="right" if is_number else "left", overflow="fold"
+            Text(printable(field.name)),
+            justify="right" if is_number else "left",
+            overflow="fold",
+            min_width=len(field.name),
         )
     for batch in batches:
         for row in zip(*(cells.to_pylist() for cells in batch.columns), strict=True):
             grid.add_row(*(Text(spell(cell)) for cell in row))
-    Console().print(grid)
+    Console().print(grid, crop=False)
     if len(table) > _TERMINAL_ROWS:
         note(f"These are {_TERMINAL_ROWS} of {len(table):,} rows. Pass --output to get them all.")

@@ -1,56 +1,33 @@
-import io
-import json
+"""What all commands share."""
+
 import os
+import re
+import shlex
 import subprocess
 import sys
 
-import pandas as pd
 import pytest
 
+from pyminer.cli import app
 from tests.support import ROOT, run_command
 
 EXAMPLE = ROOT / "examples" / "baskets.csv"
 PYMINER = [sys.executable, "-m", "pyminer"]
 
 
-@pytest.fixture
-def baskets(tmp_path):
-    (tmp_path / "a.dat").write_text("1 2\n1 2 3\n1\n4\n")
-    return tmp_path / "a.dat"
+@pytest.mark.parametrize("name", app.commands)
+def test_help_shows_an_example_that_the_command_accepts(name):
+    status, out, _ = run_command(name, "--help")
+    examples = re.findall(rf"Example: .*pyminer {name} (.*)", out)
+    assert (status, bool(examples)) == (0, True)
+    for example in examples:
+        assert app.commands[name].make_context(name, shlex.split(example)).params["files"]
 
 
-def table(*arguments):
-    status, out, err = run_command(*arguments)
-    assert (status, err) == (0, "")
-    return pd.read_csv(io.StringIO(out))
-
-
-@pytest.mark.parametrize("support", ["2", "0.5"])
-def test_itemsets(baskets, support):
-    found = table("itemsets", baskets, "--min-support", support)
-    assert found.to_numpy().tolist() == [["[1]", 3, 0.75], ["[2]", 2, 0.5], ["[1, 2]", 2, 0.5]]
-    assert len(table("itemsets", baskets, "--top-k", 4, "--exclude", 2)) == 4
-
-
-def test_rules(baskets, tmp_path):
-    options = ["--min-support", 2, "--consequents", 2, "--output", tmp_path / "rules.jsonl"]
-    assert run_command("rules", baskets, *options) == (0, "", "")
-    rule = json.loads((tmp_path / "rules.jsonl").read_text())
-    assert (rule["antecedent"], rule["consequent"], rule["confidence"]) == ([1], [2], 2 / 3)
-
-
-def test_a_long_table(tmp_path):
-    (tmp_path / "a.csv").write_text("Order;Product\n1;tea\n1;jam\n2;tea\n")
-    found = table(
-        "itemsets", tmp_path / "a.csv", "--basket", "order", "--item", 1, "--min-support", 2
-    )
-    assert found["items"].tolist() == ['["tea"]']
-
-
-def test_an_empty_result_names_the_highest_support(baskets):
-    status, out, err = run_command("rules", baskets, "--min-support", 0.9)
-    assert (status, out.count("\n")) == (0, 1)
-    assert "highest support is 0.75" in err
+def test_an_error_suggests_options_and_not_keywords():
+    error = run_command("rules", ROOT / "examples" / "data" / "till.csv").err
+    assert "--basket and --item" in error
+    assert "--no-header" in error
 
 
 @pytest.mark.parametrize(
@@ -95,3 +72,12 @@ def test_a_terminal_gets_a_table_and_obeys_no_escape_in_a_label(tmp_path):
     assert r"title\x07[red]tea" in shown
     assert "\x1b]" not in shown
     assert "─" in shown
+
+
+@pytest.mark.process
+def test_a_deferred_module_loads_when_it_is_used():
+    script = (
+        "import pyminer.__main__ as start, sys; start.main = int; start.run();"
+        "import sklearn.base; from scipy.stats import norm; print(norm.cdf(0))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "0.5\n"
