@@ -21,6 +21,7 @@ settings.register_profile(
 settings.load_profile("quick")
 # These import optional extras, and hold no doctests.
 collect_ignore = ["pyminer/engines/dask.py", "pyminer/engines/spark.py"]
+os.environ["MPLBACKEND"] = "agg"
 # For the processes that tests start, Spark's and Dask's workers among them.
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
 

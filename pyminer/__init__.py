@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from pyminer import graph as graph
     from pyminer import itemsets as itemsets
     from pyminer import linear as linear
+    from pyminer import plot as plot
     from pyminer import recommend as recommend
     from pyminer import similarity as similarity
     from pyminer import streams as streams
@@ -46,5 +47,5 @@ __all__, __getattr__, __dir__ = export_lazily(
         "data.ratings": ["Ratings"],
         "data.rows": ["Rows"],
     },
-    subpackages=FAMILIES,
+    subpackages=(*FAMILIES, "plot"),
 )

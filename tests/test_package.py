@@ -18,7 +18,7 @@ from pyminer._thresholds import lowest_count
 from pyminer.itemsets import FrequentItemsets
 from tests.support import ROOT
 
-LAYERS = [("cli", "__main__"), (*FAMILIES, "_map_reduce"), ("data",), ("engines",)]
+LAYERS = [("cli", "__main__", "plot"), (*FAMILIES, "_map_reduce"), ("data",), ("engines",)]
 
 
 def python(code, **environment):
