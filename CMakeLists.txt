@@ -23,10 +23,28 @@ set(PYMINER_ISAS "${default_isas}" CACHE STRING "Instruction sets to build the k
 set(PYMINER_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 set(flags_avx2 -march=x86-64-v3)
 set(flags_avx512 -march=x86-64-v4 -mavx512vpopcntdq -mprefer-vector-width=512)
+# Fused multiply-adds would make results differ between instruction sets.
+set(float_flags -ffp-contract=off -fno-math-errno)
+# Vector types never cross between instruction sets, so their calling convention is no concern.
+set(warnings -Wall -Wextra -Wno-psabi)
+if(MSVC)
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    message(FATAL_ERROR "pyminer needs clang-cl: pass -C cmake.args=-TClangCL to pip")
+  endif()
+  foreach(flags flags_avx2 flags_avx512 float_flags warnings)
+    list(TRANSFORM ${flags} PREPEND /clang:)
+  endforeach()
+  add_compile_definitions(NOMINMAX)
+  # For __builtin_cpu_supports and 128-bit division.
+  link_libraries(clang_rt.builtins-x86_64)
+endif()
+option(PYMINER_WERROR "Fail on a warning in the kernels or bindings" OFF)
+if(PYMINER_WERROR)
+  list(APPEND warnings -Werror)
+endif()
 
 include_directories(csrc)
-# Fused multiply-adds would make results differ between instruction sets.
-add_compile_options(-ffp-contract=off -fno-math-errno)
+add_compile_options(${float_flags})
 # Bindings hold no hot loops, and pybind11 is slow to optimise further.
 set(binding_optimization -O2)
 if(PYMINER_SANITIZE)
@@ -40,8 +58,7 @@ file(GLOB kernel_sources CONFIGURE_DEPENDS csrc/*/*.cpp)
 list(FILTER kernel_sources EXCLUDE REGEX "csrc/(bindings|python)/[^/]*$")
 foreach(isa IN LISTS PYMINER_ISAS)
   add_library(kernels_${isa} STATIC ${kernel_sources})
-  # Vector types never cross between instruction sets, so their calling convention is no concern.
-  target_compile_options(kernels_${isa} PRIVATE -Wall -Wextra -Wno-psabi ${flags_${isa}})
+  target_compile_options(kernels_${isa} PRIVATE ${warnings} ${flags_${isa}})
   target_link_libraries(kernels_${isa} PUBLIC Threads::Threads)
 endforeach()
 
@@ -62,7 +79,7 @@ file(GLOB bindings CONFIGURE_DEPENDS csrc/bindings/*.cpp)
 foreach(source IN LISTS bindings)
   get_filename_component(name ${source} NAME_WE)
   add_native_module(${name} ${source})
-  target_compile_options(${name} PRIVATE ${binding_optimization} -Wall -Wextra)
+  target_compile_options(${name} PRIVATE ${binding_optimization} ${warnings})
 endforeach()
 
 file(GLOB cython_sources CONFIGURE_DEPENDS csrc/cython/*.pyx)
