@@ -123,6 +123,9 @@ class Monitor::Team {
   }
 
   void serve(int worker, uint64_t served) {
+    // A thread's first exception allocates its record, and aborts the process if that fails. So it
+    // is made now, and not when memory has run out.
+    [[maybe_unused]] const volatile int n_in_flight = std::uncaught_exceptions();
     for (;; ++served) {
       const auto started = [&] { return round_ != served; };
       if (!spin_until(started)) {

@@ -6,18 +6,14 @@
 #include <cstring>
 #include <memory>
 
+#include "common/simd/width.hpp"
 #include "common/vector.hpp"
 
 namespace pyminer {
 namespace sort_detail {
 
-#if defined(__AVX512F__)
-inline constexpr size_t kMostByRank = 128;
-#elif defined(__AVX2__)
-inline constexpr size_t kMostByRank = 64;
-#else
-inline constexpr size_t kMostByRank = 0;
-#endif
+// Narrow vectors cannot compare 64-bit numbers quickly.
+inline constexpr size_t kMostByRank = simd::kRegisterBytes >= 32 ? 2 * simd::kRegisterBytes : 0;
 inline constexpr size_t kMostByInsertion = kMostByRank > 0 ? 6 : 32;
 
 template <class T, class Key>
@@ -33,7 +29,7 @@ void by_insertion(span<T> values, Key key) {
 // A value's place is the number of smaller keys, which vectors count with no branch to mispredict.
 template <class T, class Key>
 void by_rank(span<T> values, Key key) {
-  constexpr size_t kLanes = kMostByRank > 64 ? 8 : 4;
+  constexpr size_t kLanes = simd::kLanes<int64_t>;
   typedef int64_t Lanes __attribute__((vector_size(8 * kLanes)));
   int64_t keys[kMostByRank + 2 * kLanes], ranks[kMostByRank + 2 * kLanes];
   alignas(T) std::byte originals[(kMostByRank + 1) * sizeof(T)];

@@ -1,17 +1,12 @@
 #include "graph/skipgram.hpp"
 
 #include "common/hash.hpp"
+#include "common/simd/width.hpp"
 
 namespace pyminer::graph {
 namespace {
 
-#if defined(__AVX512F__)
-constexpr int kLanes = 16;
-#elif defined(__AVX2__)
-constexpr int kLanes = 8;
-#else
-constexpr int kLanes = 4;
-#endif
+constexpr int kLanes = simd::kLanes<float>;
 constexpr int kParts = kRowAlign / kLanes;
 typedef float Lanes __attribute__((vector_size(4 * kLanes), may_alias));
 typedef float Eight __attribute__((vector_size(32)));

@@ -2,16 +2,12 @@
 
 #include <cmath>
 
+#include "common/simd/width.hpp"
+
 namespace pyminer::linear {
 namespace {
 
-#if defined(__AVX512F__)
-constexpr int kLanes = 8;
-#elif defined(__AVX2__)
-constexpr int kLanes = 4;
-#else
-constexpr int kLanes = 2;
-#endif
+constexpr int kLanes = simd::kLanes<double>;
 using Lanes = double __attribute__((vector_size(8 * kLanes), aligned(8), may_alias));
 
 // Adds a patch of 4 by 2 * kLanes of tile' tile.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/parallel.hpp"
+#include "common/simd/width.hpp"
 #include "common/sparse.hpp"
 
 namespace pyminer::similarity {
@@ -43,14 +44,5 @@ inline int64_t rows_per_chunk(span<const int64_t> offsets, int64_t n_values) {
   const int64_t length = (offsets.back() - offsets.front()) / std::ssize(offsets);
   return n_values / (length + 16) + 1;
 }
-
-// The width of the compiler's vector types. No result depends on it.
-#if defined(__AVX512F__)
-inline constexpr int kVectorBytes = 64;
-#elif defined(__AVX2__)
-inline constexpr int kVectorBytes = 32;
-#else
-inline constexpr int kVectorBytes = 16;
-#endif
 
 }  // namespace pyminer::similarity

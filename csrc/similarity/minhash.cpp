@@ -7,9 +7,9 @@
 namespace pyminer::similarity {
 namespace {
 
-constexpr uint32_t kLanes = kVectorBytes / 4;
+constexpr uint32_t kLanes = simd::kRegisterBytes / 4;
 constexpr int64_t kTokensAtOnce = 1 << 16, kPermutations = 8;
-using Slots = uint32_t __attribute__((vector_size(kVectorBytes)));
+using Slots = uint32_t __attribute__((vector_size(simd::kRegisterBytes)));
 
 template <class Take>
 void sign_all(Items sets, const MinHasher& hasher, Monitor& monitor, Take take) {
@@ -124,7 +124,8 @@ void MinHasher::sign_slots(int64_t first, int64_t n, Scratch& scratch) const {
         least[v] = value < before ? value : before;
       }
     }
-    for (int v = 0; v < kVectors; ++v) std::memcpy(signature + v * kLanes, &least[v], kVectorBytes);
+    for (int v = 0; v < kVectors; ++v)
+      std::memcpy(signature + v * kLanes, &least[v], simd::kRegisterBytes);
   }
   if constexpr (kVectors > 1) sign_slots<kVectors / 2>(first, n, scratch);
 }

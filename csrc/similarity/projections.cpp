@@ -14,9 +14,9 @@ constexpr int64_t kFewestDimensions = 128;
 
 template <class Real, class Word>
 class HadamardProjector : public Projector {
-  static constexpr int kLanes = kVectorBytes / sizeof(Real);
-  typedef Real Reals __attribute__((vector_size(kVectorBytes), may_alias));
-  typedef Word Words __attribute__((vector_size(kVectorBytes), may_alias));
+  static constexpr int kLanes = simd::kRegisterBytes / sizeof(Real);
+  typedef Real Reals __attribute__((vector_size(simd::kRegisterBytes), may_alias));
+  typedef Word Words __attribute__((vector_size(simd::kRegisterBytes), may_alias));
 
  public:
   explicit HadamardProjector(const ProjectionOptions& options)
@@ -96,7 +96,7 @@ class HadamardProjector : public Projector {
     Words* sums;
   };
   Room cleared(Scratch& scratch) const {
-    scratch.vectors.resize((size_ + options_.bands) * kVectorBytes);
+    scratch.vectors.resize((size_ + options_.bands) * simd::kRegisterBytes);
     std::memset(scratch.vectors.data(), 0, scratch.vectors.size());
     Reals* x = reinterpret_cast<Reals*>(scratch.vectors.data());
     return {x, reinterpret_cast<Words*>(x + size_)};

@@ -8,8 +8,8 @@ namespace {
 // The sum of term(a[i], b[i]), in 16 interleaved parts.
 template <class Real, class Term>
 double sum_of(const double* a, const Real* b, int64_t n, Term term) {
-  constexpr int kLanes = kVectorBytes / 8, kVectors = 16 / kLanes;
-  typedef double Doubles __attribute__((vector_size(kVectorBytes)));
+  constexpr int kLanes = simd::kRegisterBytes / 8, kVectors = 16 / kLanes;
+  typedef double Doubles __attribute__((vector_size(simd::kRegisterBytes)));
   typedef Real Reals __attribute__((vector_size(kLanes * sizeof(Real))));
   int64_t at = 0;
   double total = 0;

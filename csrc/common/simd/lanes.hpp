@@ -3,21 +3,12 @@
 
 #include "common/hash.hpp"
 #include "common/simd.hpp"
+#include "common/simd/width.hpp"
 
 namespace pyminer::simd {
 
-#if defined(__AVX512F__)
-inline constexpr int kRegisterBytes = 64;
-#elif defined(__AVX2__)
-inline constexpr int kRegisterBytes = 32;
-#else
-inline constexpr int kRegisterBytes = 16;
-#endif
-
 template <class T>
 using Register [[gnu::vector_size(kRegisterBytes)]] = T;
-template <class T>
-inline constexpr int kLanes = kRegisterBytes / sizeof(T);
 
 // Bit i is set where a[i] < b[i].
 inline uint32_t bits_below(Register<uint32_t> a, Register<uint32_t> b) {
