@@ -20,7 +20,7 @@ template <class Kernel>
 auto run(Kernel&& kernel) {
   try {
     PythonMonitor monitor;
-    const py::gil_scoped_release release;
+    const ReleasedGil released;
     return kernel(static_cast<Monitor&>(monitor));
   } catch (...) {
     if (PyErr_Occurred()) throw py::error_already_set();

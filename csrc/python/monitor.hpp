@@ -3,12 +3,40 @@
 
 #include <Python.h>
 
+#include <thread>
+
 #include "common/monitor.hpp"
 
 namespace pyminer {
 
 // A Python exception is set on the calling thread.
 struct PythonError {};
+
+// Runs a step that takes the GIL. While Python exits, it ends a daemon thread that asks for the GIL
+// by unwinding its stack, which would abort the process. Such a thread sleeps here instead.
+template <class Step>
+void taking_gil(Step step) {
+  struct Sleeper {
+    bool is_unwinding = true;
+    ~Sleeper() {
+      while (is_unwinding) std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+  } sleeper;
+  step();
+  sleeper.is_unwinding = false;
+}
+
+class ReleasedGil {
+ public:
+  ReleasedGil() = default;
+  ReleasedGil(const ReleasedGil&) = delete;
+  ~ReleasedGil() {
+    taking_gil([this] { PyEval_RestoreThread(state_); });
+  }
+
+ private:
+  PyThreadState* const state_ = PyEval_SaveThread();
+};
 
 // Construct it with the GIL held. It takes its limits from pyminer._monitor, and reports there.
 class PythonMonitor : public Monitor {
@@ -42,12 +70,15 @@ class PythonMonitor : public Monitor {
   }
 
   static void poll(long long done, long long total) {
-    const PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject* reported = PyErr_CheckSignals() == 0
-                             ? PyObject_CallMethod(python_side(), "report", "LL", done, total)
-                             : nullptr;
-    Py_XDECREF(reported);
-    PyGILState_Release(gil);
+    PyObject* reported = nullptr;
+    taking_gil([&] {
+      const PyGILState_STATE gil = PyGILState_Ensure();
+      if (PyErr_CheckSignals() == 0) {
+        reported = PyObject_CallMethod(python_side(), "report", "LL", done, total);
+      }
+      Py_XDECREF(reported);
+      PyGILState_Release(gil);
+    });
     if (reported == nullptr) throw PythonError{};
   }
 };
