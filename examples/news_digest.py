@@ -60,7 +60,7 @@ vectorizer = TfidfVectorizer(
 words = vectorizer.fit_transform(f"{title} {body}" for title, body in stories)
 # A story covers its most telling word for certain. A word is worth what the day says about it.
 covers, worth = normalize(words, norm="max"), np.asarray(words.sum(axis=0)).ravel()
-digest = ProbabilisticCoverage(k).fit(covers, worth)
+digest = ProbabilisticCoverage(k).fit(covers, weights=worth)
 
 for (title, _), gain in zip(digest.transform(stories), digest.gains_, strict=True):
     print(f"{gain / worth.sum():5.1%}  {title}")

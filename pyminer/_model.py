@@ -1,8 +1,10 @@
 """The base class of every model."""
 
+import os
 from collections.abc import Callable, Mapping
 from functools import cache, cached_property, wraps
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
+from threading import RLock
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
 
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
@@ -10,11 +12,12 @@ from sklearn.utils import Tags
 
 from pyminer._monitor import Monitor
 from pyminer._state import Field, check_state
+from pyminer._summary import Summarized
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
-class Model(BaseEstimator):
+class Model(Summarized, BaseEstimator):
     """A scikit-learn estimator whose learned state is declared in `_state`.
 
     All else that it learns, such as result tables, is derived from that state by a property or a
@@ -80,37 +83,80 @@ class Model(BaseEstimator):
     def _monitor(self) -> Monitor:
         return Monitor(type(self).__name__, self.__dict__.get("n_jobs"))
 
+    @property
+    def _lock(self) -> RLock:
+        """Held by whatever changes the model. A forked child gets its own, which nobody holds."""
+        locks, process = self.__dict__.setdefault("_locks", {}), os.getpid()
+        return locks.get(process) or locks.setdefault(process, RLock())
+
+    def _draft(self, *, afresh: bool) -> Self:
+        """A model that has this one's parameters, and perhaps its state, but nothing derived."""
+        draft = type(self).__new__(type(self))
+        draft.__dict__.update(self._settings() | ({} if afresh else self._state_for_draft()))
+        return draft
+
+    def _state_for_draft(self) -> dict[str, Any]:
+        return self._get_state()
+
+    def _commit(self, draft: Self) -> Self:
+        """Become the draft in one step, while holding `_lock`."""
+        draft.__dict__["_locks"] = self.__dict__["_locks"]
+        self.__dict__ = draft.__dict__
+        return self
+
+    def _heading(self) -> str:
+        return BaseEstimator.__repr__(self)
+
+    def _summary(self) -> str | None:
+        return self._facts() if self._has_learned() else None
+
+    def _has_learned(self) -> bool:
+        if not self._state.keys().isdisjoint(self.__dict__):
+            return True
+        return not self._guards_attributes and bool(self._get_state())  # a native core may hold it
+
+    def _facts(self) -> str:
+        """What a fitted model prints after its parameters. It must cost nothing to find."""
+        return "fitted"
+
 
 def fitting(fit: Method) -> Method:
     """Make `fit` start afresh and be atomic: it runs on a draft, which then replaces the model."""
-    return _on_draft(fit, Model._settings)
+    return _on_draft(fit, afresh=True)
 
 
 def updating(partial_fit: Method) -> Method:
     """Like `fitting`, from the state so far. The method must replace arrays, not write to them."""
-    return _on_draft(partial_fit, lambda model: model._settings() | model._get_state())
+    return _on_draft(partial_fit, afresh=False)
 
 
 def querying(method: Method) -> Method:
-    """Require a fitted model, and run under its n_jobs with a progress bar."""
+    """Require a fitted model, and run under its n_jobs with a progress bar.
+
+    The method sees one state throughout, even if another thread commits a new one meanwhile.
+    """
 
     @wraps(method)
     def run(self: Model, /, *args: Any, **kwargs: Any) -> Any:
         self._require_fitted()
+        view = self
+        if self._guards_attributes:  # or a native core holds the state, and guards it
+            view = type(self).__new__(type(self))
+            view.__dict__ = self.__dict__
         with self._monitor():
-            return method(self, *args, **kwargs)
+            result = method(view, *args, **kwargs)
+        return self if result is view else result
 
     return cast(Method, run)
 
 
-def _on_draft(method: Method, starting_point: Callable[[Model], dict[str, Any]]) -> Method:
+def _on_draft(method: Method, *, afresh: bool) -> Method:
     @wraps(method)
     def run(self: Model, /, *args: Any, **kwargs: Any) -> Any:
-        draft = type(self).__new__(type(self))
-        draft.__dict__.update(starting_point(self))
-        with self._monitor():
+        with self._lock, self._monitor():
+            draft = self._draft(afresh=afresh)
             result = method(draft, *args, **kwargs)
-        self.__dict__ = draft.__dict__
+            self._commit(draft)
         return self if result is draft else result
 
     return cast(Method, run)
@@ -120,4 +166,4 @@ def _on_draft(method: Method, starting_point: Callable[[Model], dict[str, Any]])
 def _learned_names(model_class: type[Model]) -> frozenset[str]:
     members = [member for parent in model_class.__mro__ for member in vars(parent).items()]
     derived = [name for name, value in members if isinstance(value, cached_property)]
-    return frozenset([*model_class._state, *derived])
+    return frozenset([*model_class._state, *derived, "_locks"])

@@ -73,7 +73,7 @@ cdef class Core:
         return <PyObject*>self.summary
 
     @property
-    def _summary(self):
+    def _held(self):
         return <Summary>self.current()
 
     def _swap(self, Summary summary):

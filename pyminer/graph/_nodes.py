@@ -8,6 +8,7 @@ import numpy as np
 from pyminer._labels import Labels
 from pyminer._model import Model
 from pyminer._state import Field, LabelsOf, Value
+from pyminer._summary import count
 from pyminer._types import AnyArray, Codes, Integers
 from pyminer.data.graph import Graph
 
@@ -20,6 +21,9 @@ class NodeModel(Model):
     @property
     def nodes_(self) -> AnyArray:
         return self._labels.to_numpy()
+
+    def _facts(self) -> str:
+        return count(len(self._labels), "node")
 
     def _open(self, data: Any) -> Graph:
         """Load the graph, and keep its labels."""

@@ -10,6 +10,7 @@ from pyminer._labels import Labels
 from pyminer._model import fitting, querying
 from pyminer._native import graph as native
 from pyminer._state import Array, Value
+from pyminer._summary import PREVIEW_ROWS, count
 from pyminer._tables import Table, make_table
 from pyminer._types import Floats
 from pyminer.data.graph import Graph
@@ -124,9 +125,18 @@ class PageRank(NodeModel):
     @querying
     def top(self, k: int | None = 10) -> Table:
         """Return the table (node, score) of the k best nodes, or of all. Ties go by label."""
-        best = highest(self.scores_, len(self.scores_) if k is None else check_int("k", k, 0))
+        return self._top(len(self.scores_) if k is None else check_int("k", k, 0))
+
+    def _top(self, k: int) -> Table:
+        best = highest(self.scores_, k)
         columns = {"node": self._labels.take(best), "score": self.scores_[best]}
         return make_table(columns, self._backend)
+
+    def _facts(self) -> str:
+        return f"{super()._facts()}, {count(self.n_iter_, 'sweep')}"
+
+    def _preview(self) -> Table:
+        return self._top(PREVIEW_ROWS)
 
 
 def _check_weights(totals: Floats, labels: Labels) -> None:

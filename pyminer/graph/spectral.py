@@ -128,6 +128,9 @@ class MotifClustering(ClusterMixin, NodeModel):
         """Return the clusters of these nodes."""
         return self.labels_[locate(self._labels, nodes, "node")]
 
+    def _facts(self) -> str:
+        return f"{super()._facts()}, conductance {self.conductance_:.3g}"
+
 
 def _main_components(components: Integers, n_clusters: int) -> list[Integers]:
     """Return the components that start as clusters. A speck beside a giant would waste one."""

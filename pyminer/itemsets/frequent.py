@@ -12,6 +12,7 @@ from pyminer._labels import Sets, object_array
 from pyminer._model import fitting, querying
 from pyminer._native import itemsets as native
 from pyminer._state import Value
+from pyminer._summary import PREVIEW_ROWS, count
 from pyminer._tables import ResultColumns, Table, make_arrow_table
 from pyminer._types import AnyArray, Codes, RaggedCodes
 from pyminer.data.baskets import Baskets
@@ -162,6 +163,13 @@ class FrequentItemsets(TransformerMixin, MinedItemsets):
 
     def get_feature_names_out(self, input_features: Any = None) -> AnyArray:
         return object_array([" & ".join(map(str, items)) for items in self._sets.to_tuples()])
+
+    def _facts(self) -> str:
+        return f"{count(len(self._counts), 'itemset')} in {count(self.n_baskets_, 'basket')}"
+
+    def _preview(self) -> Table:
+        rows = np.arange(min(PREVIEW_ROWS, len(self._counts)))
+        return self._result({"items": self._sets.take(rows), "count": self._counts[rows]})
 
     @cached_property
     def _index(self) -> native.SetIndex:

@@ -10,6 +10,7 @@ from pyminer._labels import as_column
 from pyminer._model import fitting, querying
 from pyminer._native import itemsets as native
 from pyminer._state import Array
+from pyminer._summary import PREVIEW_ROWS, count
 from pyminer._tables import Picked, ResultColumns, Table, make_arrow_table
 from pyminer._types import AnyArray, Integers
 from pyminer.itemsets._counted import Counted
@@ -143,6 +144,12 @@ class AssociationRules(MinedItemsets):
             {"item": items, **{name: measures[name] for name in ("confidence", "lift")}}
         )
 
+    def _facts(self) -> str:
+        return f"{count(len(self._unions), 'rule')} in {count(self.n_baskets_, 'basket')}"
+
+    def _preview(self) -> Table:
+        return self._result(self._columns(slice(PREVIEW_ROWS)))
+
     def _checked_consequents(self) -> list[Any] | None:
         items = self.consequents
         if items is None or isinstance(items, str | int):
@@ -151,11 +158,10 @@ class AssociationRules(MinedItemsets):
             raise TypeError(f"consequents must be a list of items, got {items!r}")
         return as_column(items).tolist()
 
-    def _columns(self) -> ResultColumns:
-        sides = {"antecedent": self._antecedents, "consequent": self._consequents}
-        return {name: Picked(self._sets, rows) for name, rows in sides.items()} | self._measures(
-            slice(None)
-        )
+    def _columns(self, rules: slice = slice(None)) -> ResultColumns:
+        sides = {"antecedent": self._antecedents[rules], "consequent": self._consequents[rules]}
+        sets = {name: Picked(self._sets, rows) for name, rows in sides.items()}
+        return sets | self._measures(rules)
 
     def _measures(self, rules: slice | Integers) -> dict[str, AnyArray]:
         rows = self._antecedents[rules], self._consequents[rules], self._unions[rules]

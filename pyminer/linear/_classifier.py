@@ -17,6 +17,7 @@ from pyminer._matrices import Matrix
 from pyminer._model import Model, fitting, querying, updating
 from pyminer._native import linear as native
 from pyminer._state import Array, Optional, Value
+from pyminer._summary import count
 from pyminer._tables import Table, make_table
 from pyminer._types import Floats
 from pyminer.data import model_inputs
@@ -121,9 +122,10 @@ class LinearClassifier(ClassifierMixin, Model):
                 y.tolist() if type(y) is np.ndarray and len(y.shape) == 1 and len(y) < 999 else y
             )
             if type(labels) is list and (classes is None or self._has_classes(classes)):
-                state = self._clock, self._moments, self._iterates, self.coef_, self.intercept_
-                if native.learn_small(X, labels, *self._online_settings(), state):
-                    return self
+                with self._lock:
+                    state = self._clock, self._moments, self._iterates, self.coef_, self.intercept_
+                    if native.learn_small(X, labels, *self._online_settings(), state):
+                        return self
         return self._learn_online(X, y, classes, sample_weight)
 
     def decision_function(self, X: Any) -> Any:
@@ -171,6 +173,9 @@ class LinearClassifier(ClassifierMixin, Model):
         objective, bound = self._fit_history().T
         columns = {"epoch": np.arange(len(bound)) + 1, "objective": objective, "lower_bound": bound}
         return make_table(columns, self._backend)
+
+    def _facts(self) -> str:
+        return f"{count(len(self.classes_), 'class', 'classes')}, {count(self.n_features_in_, 'feature')}"
 
     def _fit_history(self) -> Floats:
         self._require_fitted()

@@ -16,6 +16,7 @@ from pyminer._checks import check_choice, check_int, check_seed
 from pyminer._matrices import Matrix, stack
 from pyminer._model import Method, Model, fitting, querying, updating
 from pyminer._state import Optional, Value
+from pyminer._summary import count
 from pyminer._targets import encode_classes
 from pyminer._types import AnyArray, Floats, Integers
 from pyminer.submodular import FacilityLocation
@@ -127,7 +128,7 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, Model):
             # The more uncertain a candidate, the more it matters that a pick is near it.
             weights = np.linspace(2, 1, n_new)
             return candidates[
-                FacilityLocation(k, metric="euclidean").fit(features, weights).selected_
+                FacilityLocation(k, metric="euclidean").fit(features, weights=weights).selected_
             ]
 
     @property
@@ -151,6 +152,9 @@ class ActiveLearner(ClassifierMixin, MetaEstimatorMixin, Model):
     @querying
     def decision_function(self, X: Any) -> Any:
         return self._model().decision_function(X)
+
+    def _facts(self) -> str:
+        return count(self.n_labels_, "label")
 
     def _model(self) -> Any:
         if self.estimator_ is None:

@@ -4,10 +4,12 @@ from typing import Any, Self
 import numpy as np
 
 from pyminer._checks import check_choice, check_float, check_int
+from pyminer._config import require_memory
 from pyminer._matrices import Matrix
 from pyminer._model import Model, fitting, updating
 from pyminer._monitor import count_threads
 from pyminer._state import Array, Value
+from pyminer._summary import count
 from pyminer._types import Floats
 
 
@@ -94,7 +96,8 @@ class OnlineConvex(Model):
     def update(self, gradient: Any) -> Self:
         """Step against the gradient of this round's loss at `coef_`."""
         self._check_parameters()
-        self._advance(self._vector("gradient", gradient))
+        with self._lock:
+            self._advance(self._vector("gradient", gradient))
         return self
 
     @fitting
@@ -109,6 +112,8 @@ class OnlineConvex(Model):
         count_threads(self.n_jobs)
         gradients = Matrix(X)
         gradients.require_finite()
+        if gradients.n_rows:
+            self._require_shape("gradient", (gradients.n_columns,))
         for at in range(gradients.n_rows):
             row = gradients.data[at : at + 1]
             self._advance(
@@ -116,9 +121,15 @@ class OnlineConvex(Model):
             )
         return self
 
+    def _facts(self) -> str:
+        return count(self.n_updates_, "update")
+
     def _current(self, name: str) -> Floats:
-        found = self.__dict__.get(name)
-        return np.zeros(check_int("n_features", self.n_features)) if found is None else found
+        if name in self.__dict__:
+            return self.__dict__[name]
+        n_features = check_int("n_features", self.n_features)
+        require_memory(80 * n_features, "The learner", "Lower n_features.")
+        return np.zeros(n_features)
 
     def _check_parameters(self) -> None:
         if len(self._current("_point")) != check_int("n_features", self.n_features):
@@ -134,10 +145,13 @@ class OnlineConvex(Model):
                 "pass radius or project, not both. learning_rate sets the step's size."
             )
 
+    def _require_shape(self, name: str, shape: tuple[int, ...]) -> None:
+        if shape != (self.n_features,):
+            raise ValueError(f"{name} must have the shape ({self.n_features},), got {shape}")
+
     def _vector(self, name: str, values: Any) -> Floats:
         vector = np.array(values, float)
-        if vector.shape != (self.n_features,):
-            raise ValueError(f"{name} must have the shape ({self.n_features},), got {vector.shape}")
+        self._require_shape(name, vector.shape)
         if not np.isfinite(vector).all():
             raise ValueError(f"{name} holds NaN or infinity")
         return vector

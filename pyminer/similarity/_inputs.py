@@ -34,8 +34,10 @@ class Reader:
 
     def read_one(self, item: Any) -> tuple[AnyArray, int]:
         """Return the values and the width of a single item."""
+        if is_sparse(item) and item.ndim == 1:
+            item = item.reshape(1, item.shape[0])
         is_row = is_sparse(item) or (isinstance(item, np.ndarray) and item.ndim == 2)
-        batch = self.read(item.reshape(-1, item.shape[-1]) if is_row else [item])
+        batch = self.read(item if is_row else [item])
         if batch.items.size != 1:
             raise ValueError(f"query_one takes one item, got {batch.items.size}. Use query.")
         return batch.items.values, batch.width

@@ -4,10 +4,8 @@ A batch becomes a new segment, and segments of similar size are merged. So there
 them, and an item is indexed O(log n) times however small the batches are.
 """
 
-import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -80,19 +78,8 @@ class SegmentedModel(Model):
         if state:
             self._segments = [self._restore_segment(segment) for segment in state["_segments"]]
 
-    @cached_property
-    def _lock(self) -> Any:
-        return threading.Lock()
-
-    def _draft(self, *, afresh: bool) -> Self:
-        """A model that has this one's parameters, and perhaps its state, but nothing derived."""
-        draft = type(self).__new__(type(self))
-        draft.__dict__.update(self._settings() | ({} if afresh else Model._get_state(self)))
-        return draft
-
-    def _commit(self, draft: Self) -> Self:
-        self.__dict__ = draft.__dict__ | {"_lock": self._lock}
-        return self
+    def _state_for_draft(self) -> dict[str, Any]:
+        return Model._get_state(self)
 
     def _require_same_parameters(self, checked: Mapping[str, Any]) -> None:
         for name, value in self._fitted_with.items():

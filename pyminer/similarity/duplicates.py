@@ -12,6 +12,7 @@ from pyminer._checks import check_choice, check_float, check_seed
 from pyminer._labels import Labels
 from pyminer._model import querying
 from pyminer._state import Value
+from pyminer._summary import count
 from pyminer._tables import Table, make_table
 from pyminer._types import AnyArray, Codes, Integers
 from pyminer.data.documents import Documents, Strings
@@ -209,6 +210,9 @@ class NearDuplicates(SegmentedModel):
         overwritten.
         """
         _records.write_kept(self._decided_sources(), output)
+
+    def _facts(self) -> str:
+        return f"{np.count_nonzero(self._is_kept()):,} of {count(self._n_added, 'document')} kept"
 
     def _decided(self) -> _filtering.Decided:
         ranks, segments = self._ranks(), self._segments

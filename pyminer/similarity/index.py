@@ -13,6 +13,7 @@ from pyminer._model import querying
 from pyminer._native import similarity as native
 from pyminer._native import tokens
 from pyminer._state import Array, Offsets, Value
+from pyminer._summary import count
 from pyminer._tables import Table, backend_of, make_table
 from pyminer._types import AnyArray, Bytes, Codes, Floats
 from pyminer.similarity import _segments
@@ -157,11 +158,11 @@ class LSHIndex(SegmentedModel):
             self._require_same_parameters(_checked(self.get_params()))
             return self._commit(self._draft(afresh=False)._add(X, ids))
 
-    @querying
     def remove(self, ids: Any) -> Self:
         """Take out the items with these ids, or none of them if one is unknown."""
+        self._require_fitted()
         ids = as_column([ids] if isinstance(ids, str | bytes) or np.isscalar(ids) else ids)
-        with self._lock:
+        with self._monitor(), self._lock:
             found = [segment.find(ids) for segment in self._segments]
             is_unknown = np.max([np.full(len(ids), -1), *found], axis=0) < 0
             if is_unknown.any():
@@ -249,6 +250,9 @@ class LSHIndex(SegmentedModel):
     @property
     def rows_(self) -> int:
         return self._main_plan().rows
+
+    def _facts(self) -> str:
+        return count(self.n_items_, "item")
 
     def _main_plan(self) -> Plan:
         return max(self._segments, key=lambda s: s.size).plan if self._segments else SCAN

@@ -79,6 +79,9 @@ class MinHash(TransformerMixin, Model):
         schema = pa.schema(types | {"signature": SIGNATURE})
         return engines.partitions_of(X).map_batches(sign).to_frame(schema)
 
+    def _facts(self) -> str:
+        return "with a seed of its own"
+
     def _length_and_seed(self) -> tuple[int, int]:
         n_hashes = check_int("n_hashes", self.n_hashes, 1, MOST_HASHES)
         if is_integer(self.random_state):

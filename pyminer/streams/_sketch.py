@@ -8,6 +8,7 @@ from pyminer._checks import check_int, check_seed
 from pyminer._model import Model
 from pyminer._native.streams import Summary, claim_event_methods, mix_seed
 from pyminer._state import Field, Value, check_state
+from pyminer._summary import count
 from pyminer.data.files.options import FileKeywords
 from pyminer.streams._answers import answer, answer_on_cluster
 from pyminer.streams._batches import small_batch
@@ -41,7 +42,7 @@ class Sketch(Model):
     if TYPE_CHECKING:  # from the core
 
         @property
-        def _summary(self) -> Any: ...
+        def _held(self) -> Any: ...
         def _peek(self) -> Summary | None: ...
         def _swap(self, summary: Summary | None) -> None: ...
 
@@ -95,7 +96,7 @@ class Sketch(Model):
         **options: Unpack[FileKeywords],
     ) -> Self:
         """Add more items, given as for `fit`: all of them, or none if one is refused."""
-        summary = self._summary
+        summary = self._held
         if column is None and counts is None and not options and extend_if_small(summary, X):
             return self
         with self._monitor():
@@ -112,17 +113,17 @@ class Sketch(Model):
     @property
     def nbytes(self) -> int:
         """The memory that the sketch takes, however long the stream."""
-        return self._summary.nbytes
+        return self._held.nbytes
 
     @property
     def n_items_(self) -> int:
         """How many items were added, repeats included."""
-        return self._summary.n_items
+        return self._held.n_items
 
     @property
     def n_missing_(self) -> int:
         """How many missing values were skipped."""
-        return self._summary.n_missing
+        return self._held.n_missing
 
     def set_params(self, **parameters: Any) -> Self:
         """Set parameters. A sketch that holds items keeps its size and seed until the next `fit`."""
@@ -139,6 +140,12 @@ class Sketch(Model):
         tags = super().__sklearn_tags__()
         tags.requires_fit = False
         return tags
+
+    def _has_learned(self) -> bool:
+        return self._peek() is not None and self.n_items_ + self.n_missing_ > 0
+
+    def _facts(self) -> str:
+        return f"{count(self.n_items_, 'item')} in {count(self.nbytes, 'byte')}"
 
     def _get_state(self) -> dict[str, Any]:
         summary = self._peek()
@@ -173,7 +180,7 @@ class Sketch(Model):
         name = type(self).__name__
         if not (isinstance(other, Sketch) and other._sized_by == self._sized_by):
             raise TypeError(f"cannot {verb} a {name} with a {type(other).__name__}")
-        ours, theirs = self._summary, other._summary
+        ours, theirs = self._held, other._held
         if ours.seed != theirs.seed:
             raise ValueError(
                 f"cannot {verb} sketches with different seeds: give both one integer as random_state"
@@ -189,7 +196,7 @@ class Sketch(Model):
         """Look up each item in a grid. On a cluster, the answers are the column `name`."""
         if isinstance(items, str):
             raise TypeError(f"expected many items, got the single value {items!r:.60}")
-        cells = self._summary
+        cells = self._held
         if column is None and (batch := small_batch(items, cells.seed)) is not None:
             return answer(cells, [batch], dtype)
         with self._monitor():

@@ -71,14 +71,14 @@ class AMS(AMSCore, Sketch):
 
     def estimate(self) -> float:
         """Estimate the moment."""
-        summary = self._summary
+        summary = self._held
         if isinstance(summary, Positions):
             return float(_sampled_estimates(summary).mean()) if summary.n_items else 0.0
         return _product(summary, summary)
 
     def interval(self, confidence: float = 0.95) -> tuple[float, float]:
         """Return bounds that hold the moment with this probability."""
-        summary = self._summary
+        summary = self._held
         is_sampled = isinstance(summary, Positions)
         low, high = (_sampled_interval if is_sampled else _squares_interval)(summary, confidence)
         n_items, estimate = float(summary.n_items), self.estimate()
@@ -100,7 +100,7 @@ class AMS(AMSCore, Sketch):
         return min(max(mean - margin, 0.0), estimate), max(mean + margin, estimate)
 
     def _matched_with(self, other: Any, verb: str) -> tuple[Any, Any]:
-        if isinstance(other, AMS) and Positions in (type(self._summary), type(other._summary)):
+        if isinstance(other, AMS) and Positions in (type(self._held), type(other._held)):
             raise ValueError(
                 f"only sketches with moment=2 can {verb}. Other moments count an item from a sampled "
                 "position on, and do not know how often it occurs in the other stream"

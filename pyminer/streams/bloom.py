@@ -67,7 +67,7 @@ class BloomFilter(BloomCore, Sketch):
 
     @property
     def error_rate_(self) -> float:
-        summary = self._summary
+        summary = self._held
         n_rows, _, n_probes = summary.shape
         probe_error, share_set = summary.bloom_load()
         if share_set == 1:

@@ -67,7 +67,7 @@ class CountMin(CountMinCore, Sketch):
         """Return bounds on each item's count. The upper one, which is `query`'s, is certain."""
         if engines.on_cluster(items):
             raise TypeError("interval needs items on this machine. On a cluster, use query")
-        n_rows, n_columns, _ = self._summary.shape
+        n_rows, n_columns, _ = self._held.shape
         # By Markov's inequality in each row, since all rows must be too high.
         share = (2 * tail_of(confidence)) ** (-1 / n_rows) / n_columns
         high = self.query(items, column=column)

@@ -13,11 +13,11 @@ from pyminer.streams._sketch import Shape, Sketch
 class DistinctCounter(Sketch):
     def estimate(self) -> float:
         """Estimate how many distinct items there were."""
-        return self._summary.count_distinct()[0]
+        return self._held.count_distinct()[0]
 
     def interval(self, confidence: float = 0.95) -> tuple[float, float]:
         """Return bounds that hold the number of distinct items with this probability."""
-        return distinct_interval(self._summary, confidence)
+        return distinct_interval(self._held, confidence)
 
 
 class FlajoletMartin(FlajoletMartinCore, DistinctCounter):

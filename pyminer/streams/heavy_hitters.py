@@ -67,7 +67,7 @@ class HeavyHitters(HeavyHittersCore, Sketch):
         An item occurred between `count - error` and `count` times.
         """
         k = check_int("k", self.k if k is None else k)
-        contents = self._summary.contents()
+        contents = self._held.contents()
         _, counts, errors = contents["counters"].T
         # Only those that reach the k-th count need sorting.
         rows = np.flatnonzero(counts >= (np.partition(counts, -k)[-k] if len(counts) > k else 0))
@@ -83,11 +83,11 @@ class HeavyHitters(HeavyHittersCore, Sketch):
 
     @property
     def error_bound_(self) -> int:
-        return self._summary.floor
+        return self._held.floor
 
     def _note_source(self, data: Any) -> None:
         if backend_of(data) == "polars":
-            self._summary.backend = "polars"
+            self._held.backend = "polars"
 
     def _get_state(self) -> dict[str, Any]:
         state = super()._get_state()

@@ -30,7 +30,7 @@ class Greedy:
         self.k = 0 if k is None else check_int("k", k)
         self.budget = math.inf if budget is None else check_float("budget", budget)
         self.optimizer = check_choice("optimizer", optimizer, ("lazy", "naive", "stochastic"))
-        self.epsilon = check_float("epsilon", epsilon, 0, 1, "()")
+        self.epsilon = check_float("epsilon", epsilon, 1e-9, 1, "[)")
         self.seed = check_seed(random_state)
 
     def check_costs(self, costs: Any, candidates: Labels) -> Floats:

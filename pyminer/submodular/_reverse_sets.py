@@ -52,7 +52,7 @@ def select_seeds(
         # What is lost to sampling shrinks with the root of the sample's size.
         shortfall = (in_sample - lower / upper) / (in_sample - goal)
         n_sets = math.ceil(n_sets * min(max(1.8 * shortfall**2, 2), 16))
-    raise MemoryError("The certificate would need over 2**31 samples. Raise epsilon.")
+    raise ValueError("the certificate would need over 2**31 samples: raise epsilon")
 
 
 def _first_size(backward: native.Network, n_nodes: int, seeds: Iterator[int]) -> int:

@@ -11,6 +11,7 @@ from pyminer._config import require_memory
 from pyminer._model import Model, fitting, updating
 from pyminer._native import submodular as native
 from pyminer._state import Array, Value
+from pyminer._summary import count
 from pyminer._types import Codes, Floats
 from pyminer.submodular._amounts import as_numbers
 from pyminer.submodular.objective import Function
@@ -73,20 +74,22 @@ class OnlineGreedy(Model):
 
     def select(self) -> list[int]:
         """Draw k distinct items. The next `update` is about the latest list."""
-        if "_seed" not in self.__dict__:
-            self._start()
-        self._n_lists += 1
-        native.select(self._learners(), self._seed, self._n_lists)
-        self._awaits_rewards = True
-        return self._shown.tolist()
+        with self._lock:
+            if "_seed" not in self.__dict__:
+                self._start()
+            self._n_lists += 1
+            native.select(self._learners(), self._seed, self._n_lists)
+            self._awaits_rewards = True
+            return self._shown.tolist()
 
     def update(self, marginal_rewards: Any) -> None:
         """Learn what each item of the list added to those before it: k numbers, none negative."""
-        if not self.__dict__.get("_awaits_rewards"):
-            raise ValueError("each update needs a select before it")
-        native.update(self._learners(), as_numbers("marginal_rewards", marginal_rewards))
-        self._awaits_rewards = False
-        self.n_rounds_ += 1
+        with self._lock:
+            if not self.__dict__.get("_awaits_rewards"):
+                raise ValueError("each update needs a select before it")
+            native.update(self._learners(), as_numbers("marginal_rewards", marginal_rewards))
+            self._awaits_rewards = False
+            self.n_rounds_ += 1
 
     @fitting
     def fit(self, objectives: Iterable[Function], y: None = None) -> Self:
@@ -106,6 +109,9 @@ class OnlineGreedy(Model):
             losses[best] = np.inf
             best.append(int(losses.argmin()))
         return np.array(best, np.int32)
+
+    def _facts(self) -> str:
+        return count(self.n_rounds_, "round")
 
     def _set_state(self, state: Any) -> None:
         # Rounds write to the arrays, so each model needs its own.

@@ -8,6 +8,7 @@ from pyminer._checks import check_choice, check_float
 from pyminer._labels import Labels, encode
 from pyminer._model import fitting, querying
 from pyminer._native import submodular as native
+from pyminer._sparse import is_sparse
 from pyminer._state import Value
 from pyminer._tables import Table, backend_of, make_table
 from pyminer._types import Codes, Floats
@@ -15,7 +16,7 @@ from pyminer.data.cells import Field
 from pyminer.data.files.options import FileOptions
 from pyminer.data.tables import FileTable, FrameTable, open_table
 from pyminer.submodular._amounts import match_weights
-from pyminer.submodular._selector import Selector, ignoring_y
+from pyminer.submodular._selector import Selector
 from pyminer.submodular.objective import Objective
 
 _COLUMNS = ("cascade", "node", "time")
@@ -119,15 +120,14 @@ class OutbreakDetection(Selector):
         self.reward = reward
         self.horizon = horizon
 
-    @ignoring_y
     @fitting
-    def fit(self, events: Any, weights: Any = None, costs: Any = None) -> Self:
+    def fit(self, events: Any, y: Any = None, *, weights: Any = None, costs: Any = None) -> Self:
         """Learn from a frame, a file or tuples of (cascade, node, time).
 
         Columns with these names may come in any order. Of a node's repeats in a cascade, the
         earliest counts. `weights` maps each cascade to its worth, and `costs` each node to its cost.
         """
-        greedy = self._greedy()
+        greedy = self._greedy(y)
         objective = OutbreakObjective(events, weights, reward=self.reward, horizon=self.horizon)
         self._reward = self.reward
         has_horizon = self.reward == "time" or self.horizon is not None
@@ -162,6 +162,8 @@ class OutbreakDetection(Selector):
 
 
 def read_events(data: Any, node_type: type | None = None) -> Events:
+    if is_sparse(data):
+        raise TypeError("events must be rows of (cascade, node, time), not a sparse matrix")
     table = open_table(data, FileOptions())
     if table is None:
         is_dict = isinstance(data, Mapping)

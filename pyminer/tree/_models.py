@@ -13,6 +13,7 @@ from pyminer._labels import Labels
 from pyminer._matrices import Matrix
 from pyminer._model import Model, fitting, querying
 from pyminer._state import Array, Offsets, Optional, Value
+from pyminer._summary import count
 from pyminer._tables import Table, backend_of, make_table
 from pyminer._types import Floats
 from pyminer.data import model_inputs
@@ -122,6 +123,9 @@ class TreeModel(Model):
         trees = Trees(self._links, self._numbers, self._subsets, self._numbers.shape[1] - VALUES)
         linear = LinearLeaves(self._centres, self._lines) if "_lines" in self.__dict__ else None
         return Voter(Forest(trees, self._starts), self._categories, linear)
+
+    def _facts(self) -> str:
+        return f"{count(len(self._starts) - 1, 'tree')}, {count(len(self._links), 'node')}"
 
     def _set_state(self, state: Any) -> None:
         super()._set_state(state)

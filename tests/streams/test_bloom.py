@@ -66,7 +66,7 @@ def test_threads_that_share_the_rows_of_a_large_filter(n_jobs):
     counts = np.arange(len(items)) % 3
     alone = BloomFilter(2e6, error_rate=1e-9, n_jobs=1).fit(items, counts=counts)
     shared = BloomFilter(2e6, error_rate=1e-9, n_jobs=n_jobs)
-    assert shared._summary.splits_rows
+    assert shared._held.splits_rows
     for feed in (shared.partial_fit, shared.fit):
         assert state(feed(items, counts=counts)) == state(alone)
 

@@ -181,7 +181,7 @@ def test_mixed_pandas_and_polars_columns():
 )
 def test_similar_strings_spread_evenly(pattern, seed):
     n = 1 << 15
-    seed = HyperLogLog(random_state=seed)._summary.seed
+    seed = HyperLogLog(random_state=seed)._held.seed
     found = np.array(hashes([pattern.format(number) for number in range(n)], seed), np.uint64)
     assert len(set(found.tolist())) == n
     for shift in range(0, 57, 4):

@@ -31,7 +31,7 @@ EVENTS = [(1, "a", 0), (2, "a", 0), (3, "b", 0)]
 )
 def test_the_y_of_a_pipeline_is_not_weights(model, X, method):
     y = [0, 0, 1]
-    plain, weighted = model.fit(X).selected_.tolist(), model.fit(X, y).selected_.tolist()
+    plain, weighted = model.fit(X).selected_.tolist(), model.fit(X, weights=y).selected_.tolist()
     assert plain != weighted
     run = getattr(Pipeline([("select", model)]), method)
     run(X, y)
@@ -62,3 +62,21 @@ def test_a_shuffled_frame_selects_from_its_original():
     sets = pd.Series([["a"], ["b", "c"], []])
     model = MaxCoverage(1).fit(sets.iloc[[1, 2, 0]])
     assert model.transform(sets).tolist() == [["b", "c"]]
+
+
+@pytest.mark.parametrize(
+    ("selector", "X", "weights", "message"),
+    [
+        (MaxCoverage, [["a"]], {"a": -1}, "-1 for the item 'a'"),
+        (MaxCoverage, [["a"]], {"b": 1}, "lacks the item 'a'"),
+        (MaxCoverage, [["a"]], [1], "give a dict"),
+        (MaxCoverage, [[3]], [1], "the item 3"),
+        (MaxCoverage, [[0, 1]], [1e308, 1e308], "overflows"),
+        (ProbabilisticCoverage, [[1, 1]], [1, -1], "-1 for the feature 1"),
+        (FacilityLocation, [[1], [2]], [1], "2 in all"),
+        (OutbreakDetection, [(1, "a", 0)], {1: -1}, "-1 for the cascade 1"),
+    ],
+)
+def test_bad_weights_are_named(selector, X, weights, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        selector(1).fit(X, weights=weights)

@@ -38,7 +38,9 @@ def test_lazy_is_naive():
 
 def test_weights_by_column_name():
     X = pd.DataFrame({"sport": [0.9, 0], "oil": [0, 0.5]}, ["match", "opec"])
-    assert ProbabilisticCoverage(1).fit(X, {"oil": 2, "sport": 1}).selected_.tolist() == ["opec"]
+    assert ProbabilisticCoverage(1).fit(X, weights={"oil": 2, "sport": 1}).selected_.tolist() == [
+        "opec"
+    ]
 
 
 def test_a_repeated_topic_earns_less_credit():
@@ -52,7 +54,7 @@ def test_likes_draw_the_digest_to_the_readers_topics():
     for _ in range(12):
         topics = random.integers(0, 20, 200)
         X = np.eye(20)[topics] * random.uniform(0.3, 0.6, (200, 1))
-        model = ProbabilisticCoverage(10).fit(X, weights)
+        model = ProbabilisticCoverage(10).fit(X, weights=weights)
         liked = topics[model.selected_] < 4
         weights = learn_weights(model.transform(X), np.where(liked, 1, -1), weights)
         shares.append(liked.mean())
