@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from pyminer.engines.remote import Task
+
 
 def _is_first_time(marker):
     try:
@@ -22,3 +24,20 @@ def die_once(marker, value):
     if _is_first_time(marker):
         os._exit(1)
     return value
+
+
+class TaskThatFailsOnce(Task):
+    """Fails once on the second partition, after all its work, when any side effect has happened."""
+
+    def __init__(self, steps, finish, marker):
+        super().__init__(steps, finish)
+        self.marker = marker
+
+    def __call__(self, index, batches):
+        result = super().__call__(index, batches)
+        return raise_once(self.marker, result) if index == 1 else result
+
+    def stream(self, index, batches):
+        yield from super().stream(index, batches)
+        if index == 1:
+            raise_once(self.marker, None)

@@ -1,4 +1,4 @@
-"""An Arrow table as a frame of n partitions, in order."""
+"""An Arrow table as a frame of n partitions, in order. A list of tables is the partitions."""
 
 from functools import reduce
 
@@ -7,15 +7,17 @@ import pandas as pd
 
 def _slices(table, n):
     """Cut a table in order. With more parts than rows, some are empty."""
+    if n is None:
+        return table
     return [table[len(table) * at // n : len(table) * (at + 1) // n] for at in range(n)]
 
 
-def spark_frame(session, table, n):
+def spark_frame(session, table, n=None):
     parts = [session.createDataFrame(part).coalesce(1) for part in _slices(table, n)]
     return reduce(lambda left, right: left.union(right), parts)
 
 
-def dask_frame(table, n):
+def dask_frame(table, n=None):
     import dask
     import dask.dataframe as dd
 

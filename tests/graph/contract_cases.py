@@ -1,4 +1,5 @@
 import numpy as np
+import pyarrow as pa
 
 from pyminer.graph import LocalCommunity, MotifClustering, Node2Vec, PageRank
 from tests.contract import Case
@@ -28,6 +29,8 @@ CASES = [
         refuses_empty=True,
         bad_parameters={"damping": 1.5, "tol": 0, "teleport": [-1], "max_iter": 0},
         slow=lambda: ({"damping": 1}, path(500_000)),
+        small_data=lambda: edges(20, 100),
+        on_cluster=lambda as_frame: (as_frame(pa.table([*edges(8, 100)[0].T], ["from", "to"])),),
         **COMMON,
     ),
     Case(
@@ -36,6 +39,7 @@ CASES = [
         observe=lambda model: model.query([0, 7]).sweep,
         bad_parameters={"damping": 1, "eps": 0, "motif": "M8"},
         slow=lambda: ({}, edges(5000, 4_000_000)),
+        small_data=lambda: edges(30, 200),
         **COMMON,
     ),
     Case(
@@ -45,6 +49,7 @@ CASES = [
         refuses_empty=True,
         bad_parameters={"motif": "square", "n_clusters": 1},
         slow=lambda: ({"motif": "edge"}, path(300_000)),
+        small_data=lambda: edges(30, 200),
         **COMMON,
     ),
     Case(

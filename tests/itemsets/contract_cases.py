@@ -1,11 +1,12 @@
 import numpy as np
+import pyarrow as pa
 
 from pyminer.itemsets import AssociationRules, FrequentItemsets
 from tests.contract import Case
 
 
-def baskets():
-    items = np.random.default_rng(0).zipf(1.4, (9000, 8)) % 300
+def baskets(n=9000):
+    items = np.random.default_rng(0).zipf(1.4, (n, 8)) % 300
     return ([[f"item {item}" for item in row] for row in items.tolist()],)
 
 
@@ -18,8 +19,15 @@ def itemset_results(model):
     return model.itemsets_, model.query(["item 1"]), model.transform([["item 1", "item 2"], []])
 
 
+def long_transform(model):
+    many = baskets()[0] * 300
+    return lambda: model.transform(many)
+
+
 COMMON = {
     "data": baskets,
+    "small_data": lambda: baskets(300),
+    "on_cluster": lambda as_frame: (as_frame(pa.table({"items": baskets(1000)[0]})),),
     "empty": ([],),
     "bad_data": [
         ((["tea", "jam"],), "row 0 must be a list"),
@@ -34,12 +42,15 @@ CASES = [
             observe=itemset_results,
             bad_parameters={"min_support": 1.5, "max_len": 0, "kind": "open", "top_k": 0},
             slow=slow,
+            slow_query=slow and long_transform,
             variant=algorithm,
             **COMMON,
         )
         for algorithm, slow in {
             "auto": lambda: endless(kind="maximal", max_len=9),
             "pcy": lambda: ({}, ([list(range(200_000))],)),
+            "apriori": None,
+            "son": None,
             "toivonen": None,
         }.items()
     ),

@@ -1,6 +1,8 @@
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
+from pyminer import Rows
 from pyminer.linear import ActiveLearner, LinearSVM, LogisticRegression, OnlineConvex
 from tests.contract import Case
 from tests.linear.problems import documents, points
@@ -13,6 +15,10 @@ def observe(model):
     rows = X[:50] if model.n_features_in_ == X.shape[1] else TEXTS[0][:50]
     scores = model.decision_function(rows)
     return model.coef_, model.intercept_, model.predict(rows), scores, getattr(model, "history_", 0)
+
+
+def on_cluster(as_frame):
+    return (Rows(as_frame(pa.table([*X.T, Y], [*"abcdefghijkl", "y"])), target="y"),)
 
 
 def classifier(model, data, variant="", **others):
@@ -42,8 +48,12 @@ def classifier(model, data, variant="", **others):
 ROUGH = "the solver stops at its tolerance, while the check wants seven digits"
 CHECKS = {f"check_sample_weight_equivalence_on_{form}_data": ROUGH for form in ("dense", "sparse")}
 CASES = [
-    classifier(LinearSVM(tol=1e-11), (X, Y)),
-    classifier(LogisticRegression(tol=1e-14), (X, np.digitize(X[:, 0], [-1, 1]).astype(str))),
+    classifier(LinearSVM(tol=1e-11), (X, Y), on_cluster=on_cluster),
+    classifier(
+        LogisticRegression(tol=1e-14),
+        (X, np.digitize(X[:, 0], [-1, 1]).astype(str)),
+        on_cluster=on_cluster,
+    ),
     classifier(
         LinearSVM(solver="sgd", tol=None, max_epochs=5), TEXTS, "sgd", expected_failed_checks=CHECKS
     ),
@@ -64,6 +74,7 @@ CASES = [
         refuses_empty=True,
         bad_data=[((X[:2], [0, 1, 1]), "2 and 3"), ((X[:2] * np.nan, [0, 1]), "NaN")],
         bad_parameters={"strategy": "random"},
+        slow_query=lambda model: lambda: model.query(X, 4000),
         saves=False,
     ),
 ]

@@ -1,6 +1,7 @@
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
+import pyarrow as pa
 
 from pyminer.similarity import LSHIndex, MinHash, NearDuplicates, Shingler
 from tests.contract import Case
@@ -33,6 +34,10 @@ def strings():
     return [text[:14] for text in texts()]
 
 
+def repeated(items, n_times):
+    return items * n_times if isinstance(items, list) else items.repeat(n_times, 0)
+
+
 def index_case(metric, radius, items, bad_data, slow=None):
     asked = items()[:40]
     return Case(
@@ -49,6 +54,7 @@ def index_case(metric, radius, items, bad_data, slow=None):
         bad_data=[*bad_data, ((asked[:2], ["a", "a"]), "'a' is repeated"), ((asked, [1]), "1 ids")],
         bad_parameters={"metric": "manhattan", "radius": -1, "recall": 0, "bands": 0, "rows": 0},
         slow=slow,
+        slow_query=lambda model: partial(model.query, repeated(items(), 300)),
         variant=metric,
     )
 
@@ -66,6 +72,7 @@ def duplicates_case(variant, slow=None, **parameters):
         model=NearDuplicates(0.7, k=3, **parameters),
         data=lambda: (list(texts()),),
         more_data=lambda: (list(texts()[::10]),),
+        on_cluster=lambda as_frame: (as_frame(pa.table({"text": texts()[:400]})),),
         observe=lambda model: (
             *(model.keep_, model.labels_, model.ids_, model.duplicates_),
             *(model.pairs(), model.query(texts()[:5])),
@@ -89,6 +96,7 @@ CASES = [
         ),
         empty=([],),
         bad_parameters={"k": 0, "unit": "line", "lowercase": "yes"},
+        slow_query=lambda model: partial(model.transform, texts() * 400),
     ),
     Case(
         model=MinHash(64),
@@ -96,6 +104,7 @@ CASES = [
         observe=lambda model: model.transform(token_sets()),
         empty=([],),
         bad_parameters={"n_hashes": 0, "random_state": -1},
+        slow_query=lambda model: partial(model.transform, token_sets() * 400),
     ),
     index_case("jaccard", 0.2, token_sets, [((["some text"],), "row 0 must be a set")]),
     index_case(

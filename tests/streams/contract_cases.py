@@ -1,6 +1,7 @@
 from itertools import count
 
 import numpy as np
+import pyarrow as pa
 
 from pyminer.streams import AMS, BloomFilter, CountMin, FlajoletMartin, HeavyHitters, HyperLogLog
 from tests.contract import Case
@@ -16,6 +17,7 @@ def case(model, observe, **options):
         # Threads read the list in place, and leave the NumPy scalar to the calling one.
         data=lambda: ([*NUMBERS.tolist(), None, np.float32(0.5), *WORDS],),
         observe=lambda sketch: (observe(sketch), sketch.n_items_, sketch.n_missing_, sketch.nbytes),
+        on_cluster=lambda as_frame: (as_frame(pa.table({"word": WORDS[:2000]})),),
         empty=([],),
         bad_data=[
             ((["tea", ["jam"]],), "got the list"),
@@ -42,14 +44,15 @@ CASES = [
         bad_parameters={"capacity": 0, "error_rate": 1e-30},
         slow=long_array,
     ),
-    case(FlajoletMartin(), estimates, bad_parameters={"n_hashes": 0}),
+    case(FlajoletMartin(), estimates, bad_parameters={"n_hashes": 0}, slow=long_array),
     case(HyperLogLog(), estimates, bad_parameters={"precision": 3}, slow=lambda: ({}, (count(),))),
-    case(AMS(), estimates, bad_parameters={"moment": 0, "n_estimators": 0}),
-    case(AMS(3), estimates, variant="sampled"),
+    case(AMS(), estimates, bad_parameters={"moment": 0, "n_estimators": 0}, slow=long_array),
+    case(AMS(3), estimates, variant="sampled", slow=long_array),
     case(
-        CountMin(),
+        CountMin(0.01),
         lambda sketch: (sketch.interval(PROBES), sketch.count(1)),
         bad_parameters={"error": 0, "confidence": 1},
+        slow=long_array,
     ),
     case(
         HeavyHitters(),

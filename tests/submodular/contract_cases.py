@@ -53,11 +53,7 @@ CASES = [
         observe=results,
         **NO_CANDIDATES,
         bad_data=[
-            (([["a"]] * 20, {"a": -1}), "-1 for the item 'a'"),
-            (([["a"]] * 20, {"b": 1}), "lacks the item 'a'"),
-            (([["a"]] * 20, [1]), "give a dict"),
-            (([[3]] * 20, [1]), "the item 3"),
-            (([[0, 1]] * 20, [1e308, 1e308]), "overflows"),
+            (([["a"]] * 20, {"a": 1}), "weights= or costs= by name"),
             (([["a"]] * 19,), "only 19 candidates"),
         ],
         bad_parameters=LIMITS,
@@ -72,7 +68,6 @@ CASES = [
             (([[0.5, 1.5]],), r"\[0, 1\], but has 1.5 in row 0, column 1"),
             (([[-0.5]],), "-0.5 in row 0"),
             (([[np.nan]],), "NaN"),
-            (([[1, 1]], [1, -1]), "-1 for the feature 1"),
         ],
         bad_parameters=LIMITS,
         slow=lambda: ({"k": 90_000, "budget": None, "optimizer": "naive"}, points(100_000)),
@@ -82,7 +77,7 @@ CASES = [
         data=points,
         observe=results,
         **NO_CANDIDATES,
-        bad_data=[(([[np.inf]],), "infinity|finite"), (([[1], [2]], [1]), "2 in all")],
+        bad_data=[(([[np.inf]],), "infinity|finite")],
         bad_parameters=LIMITS | {"metric": "manhattan"},
         slow=lambda: ({}, points(200_000)),
     ),
@@ -94,9 +89,9 @@ CASES = [
         bad_data=[
             (([(1, "a")],), "three columns"),
             (([(1, "a", np.nan)],), "missing or NaN"),
-            (([(1, "a", 0)], {1: -1}), "-1 for the cascade 1"),
         ],
         bad_parameters=LIMITS | {"reward": "speed", "horizon": -1},
+        slow=lambda: ({}, (np.random.default_rng(0).integers(0, 10**5, (3_000_000, 3)),)),
     ),
     *(
         Case(
@@ -107,6 +102,7 @@ CASES = [
             bad_data=[(([(1, 2)],), "only 2 candidates"), (("missing.txt",), "missing.txt")],
             bad_parameters=LIMITS | {"model": "sir", "probability": 1.5, "n_simulations": 0},
             slow=lambda: ({"model": "ic", "probability": 0.9, "epsilon": 0.001}, edges(100_000)),
+            slow_query=lambda model: lambda: model.query(model.selected_, 10**10),
             variant=algorithm,
         )
         for model, algorithm in [("ic", "auto"), ("lt", "celf")]

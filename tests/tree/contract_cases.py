@@ -1,6 +1,7 @@
 import numpy as np
+import pyarrow as pa
 
-from pyminer import tree
+from pyminer import Rows, tree
 from tests.contract import Case
 from tests.tree.tables import mixed
 
@@ -19,6 +20,10 @@ def case(model, target, **others):
     def slow():
         X = np.random.default_rng(0).random((150_000, 100))
         return {"max_depth": None, "max_features": None}, (X, np.arange(len(X)) % 20)
+
+    def on_cluster(as_frame):
+        table = pa.table(mixed(300)[0].assign(y=mixed(300)[target]))
+        return (Rows(as_frame(table), target="y"),)
 
     return Case(
         model=model,
@@ -40,6 +45,7 @@ def case(model, target, **others):
             "max_features": "all",
         },
         slow=slow,
+        on_cluster=on_cluster,
         **others,
     )
 

@@ -1,4 +1,4 @@
-"""How a family describes its models to the contract suite in test_contract.py.
+"""How a family describes its models to the contract suite in this folder.
 
 Each family has tests/<family>/contract_cases.py, with a list CASES.
 """
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Case:
     # A model that is not fitted yet. The suite clones it.
     model: Any
@@ -27,6 +27,15 @@ class Case:
     bad_parameters: Mapping[str, Any] = field(default_factory=dict)
     # Makes a call that would take many seconds, for Ctrl-C: (parameters to set, arguments for fit).
     slow: Callable[[], tuple[dict, tuple]] | None = None
+    # From a fitted model to another slow call, such as a query, as a function without arguments.
+    slow_query: Callable[[Any], Callable[[], Any]] | None = None
+    # For a distributed algorithm: from `as_frame`, which puts an Arrow table on Spark or Dask with
+    # empty partitions among it, to small arguments for fit.
+    on_cluster: Callable[[Callable[[Any], Any]], tuple] | None = None
+    # Arguments for a quick fit that `observe` works with, if the first rows of `data` will not do.
+    small_data: Callable[[], tuple] | None = None
+    # How far floats may differ between instruction sets, as a share of the largest in their array.
+    tolerance: float = 1e-9
     # For models of arrays: scikit-learn's checks that are expected to fail, with the reason.
     expected_failed_checks: Mapping[str, str] = field(default_factory=dict)
     # False for a model that holds another estimator, which `save` refuses.
