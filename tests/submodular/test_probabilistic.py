@@ -24,7 +24,7 @@ def test_against_brute_force(convert, X, data):
     def value(rows):
         return (1 - (1 - X[rows]).prod(axis=0)) @ weights
 
-    model = ProbabilisticCoverage(k).fit(convert(X), weights)
+    model = ProbabilisticCoverage(k).fit(convert(X), weights=weights)
     assert model.selected_.tolist() == oracle.greedy(value, n, k)
     assert model.value_ == value(model.selected_)
     assert model.upper_bound_ >= oracle.optimum(value, n, k)
