@@ -1,0 +1,67 @@
+"""What a hierarchy is built from, in the form that the kernels take."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from pyminer import _arrow
+from pyminer._config import require_memory
+from pyminer._labels import concatenate, encode
+from pyminer._matrices import Matrix
+from pyminer._types import RaggedCodes
+from pyminer.data import model_inputs
+from pyminer.data.baskets import Baskets
+from pyminer.data.documents import Documents
+
+
+def read_vectors(X: Any, keeps_means: bool) -> tuple[Matrix, dict[str, Any]]:
+    """Return the rows, sparse only where that is the smaller form, and what describes them."""
+    rows = model_inputs.as_rows(X)[0]
+    matrix = model_inputs.load(X, rows, None, None)[0]
+    if rows is None:
+        matrix.require_finite()
+    described = model_inputs.describe(rows, matrix.n_columns)
+    if not matrix.is_sparse:
+        return matrix, described
+    data = matrix.data
+    used, columns = np.unique(data.indices, return_inverse=True)
+    data = sparse.csr_array((data.data, columns, data.indptr), (matrix.n_rows, max(len(used), 1)))
+    n_rows, width = data.shape
+    # Rows that stay sparse need all distances for a linkage of means: 4 n^2 bytes, not 32 n width.
+    if n_rows * width <= 4 * data.nnz or (keeps_means and 8 * width <= n_rows):
+        require_memory(32 * n_rows * width, "The rows as points", "Raise memory_limit.")
+        return Matrix(data.toarray()), described
+    return Matrix(data.sorted_indices()), described
+
+
+def read_distances(X: Any) -> Matrix:
+    if sparse.issparse(X):
+        raise TypeError("precomputed distances must not be sparse, since a gap would count as 0")
+    if (rows := model_inputs.as_rows(X)[0]) is not None:
+        X = rows.X
+    is_condensed = np.ndim(X) == 1
+    if is_condensed and len(X) == 1:
+        X, is_condensed = np.asarray(X) * (1 - np.eye(2)), False
+    matrix = model_inputs.require_cells(Matrix(np.reshape(X, (1, -1)) if is_condensed else X))
+    if not is_condensed and matrix.n_rows != matrix.n_columns:
+        raise ValueError(f"precomputed distances must be square, got the shape {matrix.data.shape}")
+    return matrix
+
+
+def read_sets(X: Any) -> Matrix:
+    offsets, codes, labels = Baskets.wrap(X).sets
+    shape = len(offsets) - 1, max(len(labels), 1)
+    return Matrix(sparse.csr_array((np.ones(len(codes), np.float32), codes, offsets), shape))
+
+
+def read_strings(X: Any) -> RaggedCodes:
+    """Number the characters from 0, since the kernel is quickest with small numbers."""
+    batches = Documents.wrap(X).partitions.batches()
+    texts = concatenate([batch["text"] for batch in batches] or [pa.array([], _arrow.TEXT)])
+    if texts.null_count:
+        raise ValueError(f"string {pc.index(texts.is_null(), True)} is missing")
+    points = np.frombuffer("".join(texts.to_pylist()).encode("utf-32-le"), np.int32)
+    return _arrow.offsets_of(pc.utf8_length(texts).to_numpy()), encode(pa.array(points))[0]
