@@ -27,6 +27,10 @@ set(flags_avx512 -march=x86-64-v4 -mavx512vpopcntdq -mprefer-vector-width=512)
 set(float_flags -ffp-contract=off -fno-math-errno)
 # Vector types never cross between instruction sets, so their calling convention is no concern.
 set(warnings -Wall -Wextra -Wno-psabi)
+if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+  # Clang reports a loop that it chose not to vectorise, and what libstdc++ 12 deprecates in itself.
+  list(APPEND warnings -Wno-pass-failed -Wno-deprecated-declarations)
+endif()
 if(MSVC)
   if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
     message(FATAL_ERROR "pyminer needs clang-cl: pass -C cmake.args=-TClangCL to pip")
