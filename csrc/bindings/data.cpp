@@ -56,6 +56,9 @@ PYBIND11_MODULE(data, module) {
                });
                return rows ? py::cast(std::move(*rows)) : py::none();
              });
+  module.def("contains", [](Bytes text, std::string_view part) {
+    return as_text(text).find(part) != std::string_view::npos;
+  });
   module.def("are_clean", monitored(are_clean));
   module.def("parse_integers", [](StringsView cells) -> py::object {
     int64_t n_blank = 0;

@@ -11,6 +11,7 @@ namespace {
 using std::string_view;
 constexpr size_t npos = string_view::npos;
 
+bool is_blank(char c) { return c == ' ' || c == '\t'; }
 bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 bool is_digit(char c) { return static_cast<uint8_t>(c - '0') < 10; }
 
@@ -36,14 +37,16 @@ inline const char* read_integer(const char* at, const char* end, int64_t& value)
 // The grammar that find_records, split and split_integers share.
 class Scanner {
  public:
-  Scanner(string_view text, const Dialect& dialect)
-      : text(text), dialect(dialect), tab_is_blank_(dialect.separator != "\t") {}
+  Scanner(string_view text, const Dialect& dialect) : text(text), dialect(dialect) {}
 
-  bool is_blank(char c) const { return c == ' ' || (c == '\t' && tab_is_blank_); }
   bool ends_line(size_t at) const { return at == text.size() || is_line_end(text[at]); }
 
+  // A separator may itself start with a blank.
   size_t skip_blanks(size_t at) const {
-    while (at < text.size() && is_blank(text[at])) ++at;
+    while (at < text.size() && is_blank(text[at]) &&
+           (dialect.separator.empty() || !separates(at))) {
+      ++at;
+    }
     return at;
   }
 
@@ -107,8 +110,6 @@ class Scanner {
     while (at < text.size() && text[at] == mark) ++at;
     return ends_line(at) || text[at] == ' ';
   }
-
-  const bool tab_is_blank_;
 };
 
 bool has_quotes(string_view text, const Dialect& dialect) {
@@ -150,7 +151,7 @@ void split_piece(const Scanner scanner, Cells& out, Monitor& monitor) {
       } else {
         const size_t end = scanner.end_of_bare_cell(at);
         size_t kept = end;
-        while (kept > at && scanner.is_blank(text[kept - 1])) --kept;
+        while (kept > at && is_blank(text[kept - 1])) --kept;
         to = std::copy(text.begin() + at, text.begin() + kept, to);
         at = end;
       }
@@ -169,10 +170,11 @@ void split_piece(const Scanner scanner, Cells& out, Monitor& monitor) {
 bool split_integer_piece(const Scanner scanner, Ragged<int64_t>& out) {
   const char* const first = scanner.text.data();
   const size_t size = scanner.text.size();
-  const char usual = scanner.dialect.separator.empty()       ? ' '
-                     : scanner.dialect.separator.size() == 1 ? scanner.dialect.separator[0]
-                                                             : '\t';
-  const bool has_usual = scanner.dialect.separator.size() <= 1;
+  // The bytes that may stand alone between two numbers of a row.
+  const string_view separator = scanner.dialect.separator;
+  const bool has_usual = separator.size() <= 1;
+  const char usual = separator.empty() ? ' ' : separator[0];
+  const char other = separator.empty() ? '\t' : usual;
   out.values.resize(size / 2 + 1);
   int64_t* to = out.values.data();
   for (size_t at = scanner.next_row(0); at < size; at = scanner.next_row(at)) {
@@ -180,7 +182,11 @@ bool split_integer_piece(const Scanner scanner, Ragged<int64_t>& out) {
       const char* end = read_integer(first + at, first + size, *to++);
       if (end == nullptr) return false;
       at = end - first;
-      if (has_usual && at + 1 < size && end[0] == usual && is_digit(end[1])) {
+      const bool digit_follows = has_usual && at + 1 < size && is_digit(end[1]);
+      if (digit_follows && (end[0] == usual || end[0] == other)) {
+        ++at;
+      } else if (digit_follows && end[0] == '\n') {
+        out.offsets.push_back(to - out.values.data());
         ++at;
       } else if (!scanner.ends_cell(at)) {
         return false;
@@ -241,6 +247,7 @@ Cells split(string_view text, const Dialect& dialect, Monitor& monitor) {
 
 std::optional<Ragged<int64_t>> split_integers(string_view text, const Dialect& dialect,
                                               Monitor& monitor) {
+  if (dialect.separator.find_first_of("-0123456789") == 0) return std::nullopt;
   const auto pieces = cut_into_pieces(text, dialect);
   std::vector<Ragged<int64_t>> parts(pieces.size());
   PerWorker<Ragged<int64_t>> scratch(monitor.n_threads());
