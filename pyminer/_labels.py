@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from pyminer import _arrow
 from pyminer._native import data as native
 from pyminer._native import objects
+from pyminer._sparse import is_sparse
 from pyminer._types import AnyArray, Codes, Hashes, Integers, RaggedCodes
 
 # An Arrow array, or an object array for values that Arrow would change, such as 7 beside "7".
@@ -25,7 +26,7 @@ def as_column(values: Any) -> Column:
         return _arrow.one_chunk(values)
     if isinstance(values, str | bytes):
         raise TypeError(f"expected a list of values, got the single value {values!r:.60}")
-    dtype = getattr(values, "dtype", None)
+    dtype = getattr(_not_sparse(values), "dtype", None)
     if isinstance(dtype, np.dtype):
         values = np.asarray(values)
         if values.ndim != 1:
@@ -41,7 +42,7 @@ def as_column(values: Any) -> Column:
 
 def as_rows(rows: Any) -> tuple[Integers, Column]:
     """Turn an iterable of iterables, or a column of lists, into offsets and one Column."""
-    if hasattr(rows, "dtype") and getattr(rows, "ndim", 1) == 1:
+    if hasattr(_not_sparse(rows), "dtype") and getattr(rows, "ndim", 1) == 1:
         rows = as_column(rows)
     if isinstance(rows, pa.Array | pa.ChunkedArray):
         if _arrow.is_list(rows.type):
@@ -53,7 +54,8 @@ def as_rows(rows: Any) -> tuple[Integers, Column]:
 
 def as_columns(records: Iterable[Any], width: int) -> list[Column]:
     """Turn equally long tuples into Columns. Without any, there are `width` empty ones."""
-    return [_from_collected(*column) for column in objects.collect_columns(records, width)]
+    collected = objects.collect_columns(_not_sparse(records), width)
+    return [_from_collected(*column) for column in collected]
 
 
 def as_arrow(column: Column, purpose: str) -> pa.Array:
@@ -270,6 +272,13 @@ def hash_rows(columns: Sequence[Column]) -> Hashes:
         text = column if _arrow.is_binary(column.type) else column.cast(_arrow.TEXT)
         native.hash_into(_arrow.string_parts(text), hashes)
     return hashes
+
+
+def _not_sparse(values: Any) -> Any:
+    """SciPy would iterate over a sparse matrix without checking its indices."""
+    if is_sparse(values):
+        raise TypeError("expected a list or a column of values, got a sparse matrix")
+    return values
 
 
 def _widened(array: pa.Array) -> pa.Array:

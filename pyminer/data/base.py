@@ -1,14 +1,16 @@
 """What the five data classes share."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any, Self
 
 from pyminer._paths import names_files
+from pyminer._summary import PREVIEW_ROWS, Summarized
 from pyminer._tables import backend_of
 from pyminer.data.files.options import FileKeywords, FileOptions
 
 
-class Data:
+class Data(Summarized):
     def __init__(self, data: Any, options: FileKeywords, **arguments: Any) -> None:
         """`arguments` are the subclass's own keywords, which `wrap` needs to read a file again."""
         if unknown := options.keys() - FileKeywords.__annotations__.keys():
@@ -29,3 +31,11 @@ class Data:
         if label_type is str and data._reopen and data._options.label_type is None:
             return data._reopen(label_type=str)  # type: ignore[return-value]
         return data
+
+
+def preview_of(columns: Mapping[Any, Any]) -> Any:
+    """A frame of the first cells of Arrow or NumPy columns."""
+    import pandas
+
+    cells = {str(name): column[:PREVIEW_ROWS].tolist() for name, column in columns.items()}
+    return pandas.DataFrame({name: pandas.Series(c, dtype=object) for name, c in cells.items()})

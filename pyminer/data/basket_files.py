@@ -1,12 +1,13 @@
 """Baskets from files that have one on each line."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 
 from pyminer import _arrow, engines
 from pyminer._labels import Sets, concatenate_rows
-from pyminer.data.files.layout import is_numeric, names_columns
+from pyminer.data.cells import is_set
+from pyminer.data.files.layout import all_are, is_flag, is_numeric, names_columns
 from pyminer.data.files.ragged import RaggedFile
 from pyminer.data.files.source import InputFile
 
@@ -21,7 +22,8 @@ def open_lines(files: list[InputFile]) -> list[RaggedFile] | None:
         if file.format in ("npy", "libsvm", "mtx"):
             raise ValueError(f"{file.name} is in the format {file.format!r}, not one of baskets")
     lines = [RaggedFile(file) for file in files]
-    if files[0].options.header is not False and _is_one_hot(lines[0].sample.rows):
+    rows = lines[0].sample.rows
+    if _has_sets(rows) or (files[0].options.header is not False and _is_one_hot(rows)):
         return None
     for ragged in lines:
         if ragged.file.options.header is None:
@@ -51,38 +53,72 @@ def stream(files: list[RaggedFile]) -> engines.Partitions:
     return engines.FilePartitions(batches)
 
 
+def _has_sets(rows: list[list[str]]) -> bool:
+    """Whether a column holds lists, as pyminer.write makes them."""
+    body = [row for row in rows if len(row) == len(rows[-1])]
+    columns = zip(*body[-max(len(body) // 2, 1) :], strict=True)
+    return any(any(map(is_set, column[-3:])) and all_are(is_set, column) for column in columns)
+
+
 def _is_one_hot(rows: list[list[str]]) -> bool:
-    if len(rows) < 2 or len({len(row) for row in rows}) > 1 or is_numeric(rows[0]):
+    """Rows of flags below a header. Without one, three zeros and ones must still repeat an item."""
+    if len(rows) < 2:
         return False
-    first = 1 if rows[0][0] == "" else 0  # pandas writes its index under a blank name
-    flags = [{cell.lower() for cell in row[first:]} <= _FLAGS for row in rows]
-    return not flags[0] and all(flags[1:])
+    width = len(rows[-1])
+    top = next((at for at, row in enumerate(rows) if len(row) == width and any(row[1:])), 0)
+    header, body = rows[top], rows[top + 1 :]
+    first = 1 if header[0] == "" else 0  # pandas writes its index under a blank name
+    if not body or not all(len(row) == width and _are_flags(row[first:]) for row in body):
+        return False
+    if _are_flags(header):
+        return width > 2 and all(all(row) for row in rows[top:])
+    return not is_numeric(header) or header[first:] == [str(n) for n in range(width - first)]
+
+
+def _are_flags(cells: Sequence[str]) -> bool:
+    return all(cell.lower() in _FLAGS for cell in cells)
 
 
 def _refuse_heading(ragged: RaggedFile) -> None:
     """A header or a title would count as a basket, and a long table as nonsense."""
-    rows = ragged.sample.rows
-    if len(rows) < 2:
-        return
-    first, body = rows[0], rows[1:]
-    if not set(first).isdisjoint({cell for row in body for cell in row} - {""}):
-        return
-    above_numbers = len(body) > 2 and all(map(is_numeric, body[1:])) and not is_numeric(first)
-    is_table = any(names_columns(row) and len(row) == len(body[-1]) > 1 for row in rows[:2])
-    if above_numbers or _has_title(ragged) or (is_table and len({len(row) for row in body}) == 1):
+    if _has_heading(ragged):
         raise ValueError(
             f"{ragged.file.place(ragged.sample.starts[0])} looks like a header or a title "
-            f"({', '.join(first):.80}). For a table, name its columns with basket= and item=. For a "
-            "basket on each line, pass skip= with the lines to skip, or header=False to keep them."
+            f"({', '.join(ragged.sample.rows[0]):.80}). For a table, name its columns with basket= "
+            "and item=. For a basket on each line, pass skip= with the lines to skip, or "
+            "header=False to keep them."
         )
 
 
-def _has_title(ragged: RaggedFile) -> bool:
-    """Whether a few phrases stand alone above the only gap among the first lines."""
-    dialect, rows, starts, _ = ragged.sample
-    with ragged.file.open_text() as stream:
-        lines = stream.read(starts[-1])[starts[0] :].rstrip().splitlines()
-    is_empty = [not line.strip(b" " + dialect.separator.encode()) for line in lines]
-    if True not in is_empty[:4] or any(is_empty[6:]):
+def _has_heading(ragged: RaggedFile) -> bool:
+    rows = ragged.sample.rows
+    if len(rows) < 2:
+        return bool(rows) and sum(names_columns([cell]) for cell in rows[0]) > max(
+            len(rows[0]) / 2, 1
+        )
+    first, body = rows[0], rows[1:]
+    if not set(first).isdisjoint({cell for row in body for cell in row} - {""}):
         return False
-    return all(" " in row[0] and not any(row[1:]) for row in rows[: is_empty.index(True)])
+    if len(body) > 2 and all(map(is_numeric, body[1:])) and not is_numeric(first):
+        return True
+    # Titles may stand above a table, whose header names columns or stands above numbers.
+    top = next(at for at, row in enumerate(rows) if len(row) == len(rows[-1]))
+    top = next(
+        (at for at in range(top, len(rows) - 1) if all(rows[at][1:-1]) and any(rows[at][1:])), top
+    )
+    header, below = rows[top], rows[top + 1 :]
+    if below and len(header) > 1 and all(len(row) == len(header) for row in below):
+        for name, *cells in zip(header, *below, strict=True):
+            is_typed = len(cells) > 2 and (is_numeric(cells) or all_are(is_flag, cells))
+            if names_columns([name]) or (is_typed and name[:1].isalpha() and not is_flag(name)):
+                return True
+    return _has_title(ragged)
+
+
+def _has_title(ragged: RaggedFile) -> bool:
+    """Whether a few phrases stand alone above the only gap among the first rows."""
+    sample = ragged.sample
+    gaps = (at for at in range(len(sample.rows) - 1) if sample.has_gap_below(at, ragged.file))
+    if " " not in sample.rows[0][0] or (gap := next(gaps, 3)) > 2 or any(at > 5 for at in gaps):
+        return False
+    return all(" " in row[0] and not any(row[1:]) for row in sample.rows[: gap + 1])

@@ -1,5 +1,7 @@
 """Baskets with a row each and many columns: one-hot, quantities, or padded rows of items."""
 
+from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,7 @@ from pyminer._tables import is_pandas_frame
 from pyminer._types import AnyArray
 from pyminer.data.cells import Field, cast_or_none
 from pyminer.data.files.layout import names_columns
-from pyminer.data.tables import FileTable, SourceTable
+from pyminer.data.tables import FileTable, SourceTable, are_dicts
 
 
 def read_matrix(data: Any) -> Sets | None:
@@ -48,6 +50,16 @@ def read_matrix(data: Any) -> Sets | None:
     else:
         rows, columns = np.divmod(np.flatnonzero(flags), flags.shape[1])
     return _from_cells(rows, columns, len(flags), names)
+
+
+def read_amounts(data: Any) -> Sets | None:
+    """Read dicts of each item's quantity, such as Counters. Those with equal keys are a table."""
+    if not are_dicts(data) or not all(isinstance(row, Mapping) for row in data):
+        return None
+    is_numeric = all(isinstance(n, Real | None) for row in data for n in row.values())
+    if not is_numeric or all(row.keys() == data[0].keys() for row in data):
+        return None
+    return Sets.encode(*as_rows([item for item, n in row.items() if n and n > 0] for row in data))
 
 
 def read_wide(table: SourceTable) -> tuple[Sets, None] | engines.Partitions:

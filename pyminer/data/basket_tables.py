@@ -23,7 +23,8 @@ from pyminer._native import data as native
 from pyminer._types import Codes
 from pyminer.data import basket_matrices
 from pyminer.data.cells import Field
-from pyminer.data.tables import ColumnKey, FrameTable, SourceTable
+from pyminer.data.files.delimited import DelimitedFile
+from pyminer.data.tables import ColumnKey, FileTable, FrameTable, SourceTable
 
 # Baskets in memory with their ids, if any, or else batches with a list column "items", and then
 # the columns of the ids.
@@ -53,13 +54,14 @@ def read(table: SourceTable, columns: Columns) -> Found:
         raise ValueError("quantity= needs basket= and item= beside it")
     if columns.item is not None:
         position = table.position(columns.item, "item")
-        if table.kind_of(position) != "set":
+        if table.kind_of(position) != "set" and not _is_empty_text_file(table):
             raise ValueError(
                 f"item: the column {columns.item!r} holds no lists, so name basket= too"
             )
         return _list_column(table, position)
     if columns.keys:
         raise ValueError("basket= needs item= beside it")
+    table.find_all_columns()
     kinds = [table.kind_of(position) for position in range(len(table.names))]
     if kinds.count("set") > 1:
         raise ValueError(f"{table.description} has several columns of lists: name one with item=")
@@ -69,7 +71,7 @@ def read(table: SourceTable, columns: Columns) -> Found:
 
 
 def read_records(records: Any, columns: Columns) -> Found:
-    """Read a long table that is a dict of columns, a 2-D array, or an iterable of tuples."""
+    """Read a long table that is a dict of columns, a 2-D array, or an iterable of tuples or dicts."""
     if isinstance(records, Mapping):
         return read(FrameTable(records.keys(), list(records.values())), columns)
     return read(FrameTable.of_records(records, len(columns.named)), columns)
@@ -84,6 +86,11 @@ def load(partitions: engines.Partitions) -> tuple[Sets, Labels | None]:
     keys = [concatenate(column) for column in zip(*(b.columns[1:] for b in batches), strict=True)]
     numbers, ids = _number_keys(keys)
     return sets.take(np.argsort(numbers)), ids
+
+
+def _is_empty_text_file(table: SourceTable) -> bool:
+    file = table.files[0] if isinstance(table, FileTable) else None
+    return isinstance(file, DelimitedFile) and not file.layout.rows
 
 
 def _list_column(table: SourceTable, position: int) -> Found:

@@ -10,12 +10,13 @@ import pyarrow as pa
 from pyminer import _arrow, engines
 from pyminer._labels import Labels, Sets, as_column, as_rows, spellings
 from pyminer._paths import names_files
+from pyminer._summary import PREVIEW_ROWS, count
 from pyminer._types import AnyArray
 from pyminer.data import basket_files, basket_matrices, basket_tables
-from pyminer.data.base import Data
+from pyminer.data.base import Data, preview_of
 from pyminer.data.files.options import FileKeywords
 from pyminer.data.files.source import InputFile, fit_in_memory
-from pyminer.data.tables import ColumnKey, FileTable, open_table
+from pyminer.data.tables import ColumnKey, FileTable, are_dicts, open_table
 
 T = TypeVar("T")
 
@@ -27,7 +28,8 @@ class Baskets(Data):
     ----------
     data
         An iterable of iterables, a dict of them, a column of lists, a one-hot or quantity frame, a
-        sparse matrix, a long table, or files with a basket on each line or with such a table.
+        sparse matrix, a long table, a list of dicts, or files with a basket on each line or with
+        such a table.
     item, basket
         For a long table, the column of items and the column or columns that tell baskets apart.
         `item` alone names a column of lists.
@@ -36,7 +38,7 @@ class Baskets(Data):
     exclude
         Items to leave out. Their baskets still count.
     **options
-        For files: format, sep, header, skip, encoding and label_type.
+        For files: format, sep, header, skip, encoding, decimal, quotes, sheet and label_type.
 
     Examples
     --------
@@ -121,10 +123,17 @@ class Baskets(Data):
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
         return iter(self.sets.to_tuples())
 
-    def __repr__(self) -> str:
+    def _summary(self) -> str:
         if not self.in_memory:
-            return "<Baskets, read pass by pass>"
-        return f"<Baskets: {self.n_baskets:,} baskets of {len(self.sets.labels):,} items>"
+            return "read pass by pass"
+        return f"{count(self.sets.n_rows, 'basket')} of {count(len(self.sets.labels), 'item')}"
+
+    def _preview(self) -> Any:
+        if not self.in_memory:
+            return None
+        first = self.sets.take(np.arange(min(self.sets.n_rows, PREVIEW_ROWS)))
+        ids = {} if self.ids is None else {"basket": self.ids.values}
+        return preview_of(ids | {"items": first.to_tuples()})
 
     def _open(self, data: Any, columns: basket_tables.Columns) -> basket_tables.Found:
         if names_files(data):
@@ -138,7 +147,11 @@ class Baskets(Data):
             return sets, None
         if table := open_table(data, self._options):
             return basket_tables.read(table, columns)
-        if columns.named:
+        if isinstance(data, Iterator):
+            data = list(data)
+        if not columns.named and (sets := basket_matrices.read_amounts(data)):
+            return sets, None
+        if columns.named or are_dicts(data):
             return basket_tables.read_records(data, columns)
         if isinstance(data, Mapping):
             return Sets.encode(*as_rows(data.values())), Labels(as_column(data.keys()))

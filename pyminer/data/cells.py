@@ -1,7 +1,9 @@
 """Turns a column of cells into what a data class asks for, or names the cell that is wrong."""
 
+import ast
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, NoReturn
 
@@ -12,10 +14,12 @@ import pyarrow.compute as pc
 from pyminer import _arrow
 from pyminer._labels import Column, as_arrow, as_rows
 from pyminer._native import data as native
+from pyminer.data.dates import looks_like_date, parse_dates
+from pyminer.data.files.options import FileOptions
+from pyminer.data.numbers import BLANKS, parse_numbers
+from pyminer.data.numbers import cast_or_none as cast_or_none
 
 Kind = Literal["label", "text", "number", "time", "set", "any"]
-_BLANKS = " \t\r\n\xa0\0"  # real exports have no-break spaces, and the odd stray NUL
-MISSING_NUMBERS = ("", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none")
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,7 @@ class Field:
     text    a string, untrimmed
     number  a finite float64, at least `minimum`
     time    a float64: a number as it is, a date as seconds since 1970
-    set     a list of labels. In a text file, a JSON array.
+    set     a list of labels. In a text file, a JSON array, or a list as Python prints it.
     any     as it is; from a text file, a string
     """
 
@@ -42,6 +46,11 @@ class Origin(NamedTuple):
 
     place: Callable[[int], str]  # names a row, as "row 3" or "a.csv, line 4"
     separator: str | None = None  # None unless the cells come from a text file
+    options: FileOptions = FileOptions()
+    decimal: str = "."  # the likely decimal mark
+    width: int | None = (
+        None  # where cells may have been quoted: those in a row, or 0 if that varies
+    )
 
 
 class Converter:
@@ -92,11 +101,32 @@ class Converter:
             self._fail(
                 row, f"{cells[row].as_py()!r:.60} is not a plain integer, as labels are here"
             )
+        self._refuse_swallowed_rows(cells)
         if native.are_clean(_arrow.string_parts(cells)):
             return cells
-        labels = pc.utf8_trim(cells, _BLANKS)
+        labels = pc.utf8_trim(cells, BLANKS)
         is_blank = pc.equal(pc.binary_length(labels), 0)
         return pc.if_else(is_blank, None, labels) if is_blank.true_count else labels
+
+    def _refuse_swallowed_rows(self, cells: pa.Array) -> None:
+        """A stray quote that a later one happens to close makes one label of the rows between."""
+        _, separator, options, _, width = self.origin
+        if (
+            width is None
+            or options.quotes
+            or not native.contains(_arrow.string_parts(cells)[1], "\n")
+        ):
+            return
+        n_lines, n_cuts = (
+            pc.count_substring(cells, part).to_numpy() for part in ("\n", separator or " ")
+        )
+        is_rows = (n_lines > 0) & (n_cuts > 0) & ((n_cuts == n_lines * (width - 1)) | (width == 0))
+        if is_rows.any():
+            self._fail(
+                is_rows.argmax(),
+                "a quote seems not to be closed, since its cell holds whole rows. Pass quotes=True "
+                "if that is meant, or quotes=False if quotes are ordinary text in this file",
+            )
 
     def _texts(self, column: Column) -> pa.Array:
         if isinstance(column, pa.Array):
@@ -110,18 +140,17 @@ class Converter:
         return pa.array(cells, _arrow.TEXT)
 
     def _sets(self, cells: pa.Array) -> pa.Array:
-        sets = []
-        for row, cell in enumerate(cells.to_pylist()):
-            try:
-                sets.append(list.copy(json.loads(cell.strip() or "[]")))
-            except (ValueError, TypeError, AttributeError):
-                self._fail(row, f"{cell!r:.60} is not a JSON array")
+        texts = cells.cast(_arrow.TEXT).to_pylist()
+        sets = [_read_set(text.strip() or "[]") for text in texts]
+        if None in sets:
+            self._fail(sets.index(None), f"{texts[sets.index(None)]!r:.60} is not a JSON array")
         offsets, values = as_rows(sets)
         return _arrow.lists(offsets, as_arrow(values, f"the column {self.name}"))
 
     def _numbers(self, column: pa.Array) -> pa.Array:
         if _arrow.is_text(column.type):
-            column = self._parse_numbers(column)
+            marks = self.origin.options.decimal, self.origin.decimal
+            column = parse_numbers(column, *marks, self._fail)
         elif not _arrow.is_number(column.type) and column.type not in (pa.bool_(), pa.null()):
             raise TypeError(f"the column {self.name} must hold numbers, but holds {column.type}")
         column = column.cast(pa.float64(), safe=False)
@@ -136,72 +165,30 @@ class Converter:
             column = pa.array(values, from_pandas=True)  # NaN becomes missing
         return column
 
-    def _parse_numbers(self, cells: pa.Array) -> pa.Array:
-        if self.origin.separator == ";":  # where 1.200 beside 950 may well be a whole number
-            has_point = pc.match_substring(cells, ".")
-            grouped = pc.match_substring_regex(
-                cells.filter(has_point), r"^ *[-+]?[1-9]\d{0,2}\.\d{3} *$"
-            )
-            if 0 < grouped.true_count == len(grouped) < len(cells) / 2:
-                row = pc.index(has_point, True).as_py()
-                self._fail(row, f"the point in {cells[row].as_py()!r} may or may not be decimal")
-        if (numbers := cast_or_none(cells, pa.float64())) is not None:
-            return numbers
-        cleaned = pc.utf8_trim(cells, _BLANKS)
-        is_missing = pc.is_in(pc.ascii_lower(cleaned), pa.array(MISSING_NUMBERS, _arrow.TEXT))
-        cleaned = pc.if_else(is_missing, None, cleaned)
-        has_comma = pc.match_substring(cleaned, ",")
-        if has_comma.true_count and self.origin.separator is not None:
-            # Beside semicolons a comma is decimal. Elsewhere 1,234 could also be a whole number.
-            grouped = pc.match_substring_regex(cleaned, r"^[-+]?[1-9]\d{0,2}(,\d{3})+$")
-            doubtful = self.origin.separator != ";" and grouped.true_count == has_comma.true_count
-            if doubtful or pc.match_substring(cleaned, ".").true_count:
-                row = pc.index(has_comma, True).as_py()
-                self._fail(
-                    row, f"the comma in {cells[row].as_py()!r:.60} may or may not be decimal"
-                )
-            cleaned = pc.replace_substring(cleaned, ",", ".")
-        if (numbers := cast_or_none(cleaned, pa.float64())) is None:
-            row = _first_failure(cleaned, lambda part: cast_or_none(part, pa.float64()) is not None)
-            self._fail(row, f"{cells[row].as_py()!r:.60} is not a number")
-        return numbers
-
     def _times(self, column: pa.Array) -> pa.Array:
         if _arrow.is_text(column.type):
-            is_date = pc.match_substring_regex(column[:1000], r"\d[-/.:]\d+[-/.:]\d|\pL{3}.*\d{2}")
-            if is_date.true_count:
-                column = self._parse_dates(pc.utf8_trim(column, _BLANKS))
+            first_cells = "\n".join(filter(None, column[:100].to_pylist()))
+            if looks_like_date(first_cells):
+                column = parse_dates(column, self.origin.options.dayfirst, self._fail)
         if pa.types.is_date(column.type) or pa.types.is_timestamp(column.type):
             microseconds = column.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
             return pc.divide(microseconds.cast(pa.float64(), safe=False), 1e6)
         return self._numbers(column)
 
-    def _parse_dates(self, cells: pa.Array) -> pa.Array:
-        import pandas
 
-        cells = pc.if_else(pc.equal(cells, ""), None, cells)
-        if (dates := cast_or_none(cells, pa.timestamp("us"))) is not None:
-            return dates
-        distinct = pc.dictionary_encode(cells)
-        texts = distinct.dictionary.to_pandas()
-        readings = [
-            pandas.to_datetime(texts, format="mixed", dayfirst=first, errors="coerce", utc=True)
-            for first in (False, True)
-        ]
-        # Only a date that starts with its day or its month can be read in two ways.
-        parts = texts.str.extract(r"^(\d\d?)([-/.])(\d\d?)[-/.]")
-        day_first = (parts[0].astype(float) > 12).any() or (parts[1] == ".").any()
-        month_first = (parts[2].astype(float) > 12).any()
-        dates = readings[0].mask(parts[0].notna() & day_first, readings[1])
-        unsettled = parts[0].notna() & (readings[0] != readings[1]) & (day_first == month_first)
-        for wrong, problem in (
-            (dates.isna(), "is not a date"),
-            (unsettled, "could start with the day or the month. Write it as year-month-day"),
-        ):
-            if wrong.any():
-                text = texts[wrong.argmax()]
-                self._fail(pc.index(cells, text).as_py(), f"{text!r:.60} {problem}")
-        return pa.array(dates).take(distinct.indices)
+def is_set(cell: str) -> bool:
+    return _read_set(cell) is not None
+
+
+def _read_set(cell: str) -> list[Any] | None:
+    """pyminer.write gives JSON, and pandas whatever Python prints."""
+    if cell[:1] + cell[-1:] not in ("[]", "()", "{}"):
+        return None
+    for read in (json.loads, ast.literal_eval):
+        with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            items = read(cell)
+            return list(items) if isinstance(items, list | tuple | set) else None
+    return None
 
 
 def plain_integers(cells: pa.Array) -> pa.Array | None:
@@ -213,13 +200,6 @@ def plain_integers(cells: pa.Array) -> pa.Array | None:
     return (
         pc.if_else(pc.equal(pc.ascii_trim(cells, " "), ""), None, integers) if n_blank else integers
     )
-
-
-def cast_or_none(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
-    try:
-        return cells.cast(kind)
-    except pa.ArrowInvalid:
-        return None
 
 
 def _first_failure(cells: pa.Array, is_fine: Callable[[pa.Array], bool]) -> int:

@@ -10,11 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pyminer import _arrow, _config
+from pyminer._labels import as_arrow
 from pyminer._native import data as native
 from pyminer._types import Bytes
 from pyminer.data.files.delimited import DelimitedFile
+from pyminer.data.files.json_lines import JsonLinesFile
 from pyminer.data.files.source import Block, Dialect, InputFile
-from pyminer.data.files.typed import JsonLinesFile, _without_dates
 from pyminer.data.tables import OpenFile
 from pyminer.engines.blobs import coalesce
 
@@ -54,24 +55,14 @@ def all_columns(file: OpenFile) -> Iterator[pa.RecordBatch]:
     """Yield the records of a table. Cells of a text file stay text, and JSON has all its keys."""
     if isinstance(file, JsonLinesFile):
         for block in file.file.blocks(Dialect()):
-            table = file._parse(block, None)
-            fields = [_exact(_without_dates(field), table[field.name]) for field in table.schema]
-            if fields != list(table.schema):
-                table = file._parse(block, fields).select(table.column_names)
-            yield from table.combine_chunks().to_batches()
+            if found := file.columns_of(block):
+                yield pa.record_batch({k: as_arrow(c, f"the key {k!r}") for k, c in found.items()})
         return
     names = [str(name) for name in file.names or range(file.width)]
-    for columns, _ in file.chunks(range(file.width)):
+    for columns in file.chunks(range(file.width), lambda columns, _: columns):
         if isinstance(file, DelimitedFile):
             columns = [column.cast(_arrow.TEXT) for column in columns]
         yield pa.record_batch(columns, names)
-
-
-def _exact(field: pa.Field, column: pa.ChunkedArray) -> pa.Field:
-    """Arrow reads integers beyond 63 bits, such as hashes, as floats, which would change them."""
-    if field.type != pa.float64() or not 2**63 <= (pc.max(pc.abs(column)).as_py() or 0) < 1e38:
-        return field
-    return field.with_type(pa.decimal128(38)) if pc.floor(column).equals(column) else field
 
 
 def spelling_of(file: OpenFile | InputFile) -> tuple[Any, ...]:
@@ -96,8 +87,7 @@ def header_as_written(file: OpenFile | InputFile) -> bytes:
     """All that precedes the records, after the byte-order mark if there is one."""
     if not isinstance(file, DelimitedFile):
         return b""
-    with file.file.open_text() as stream:
-        return stream.read(file.layout.start)
+    return file.file.head(file.layout.start)
 
 
 def records_as_written(file: OpenFile | InputFile) -> Iterator[pa.Array]:

@@ -12,14 +12,23 @@ import pyarrow as pa
 from pyminer import _arrow, engines
 from pyminer._labels import Column, as_arrow, as_column, concatenate
 from pyminer._paths import names_files
+from pyminer._summary import count
 from pyminer._writer import batches_of
 from pyminer.data import document_files
-from pyminer.data.base import Data
+from pyminer.data.base import Data, preview_of
 from pyminer.data.cells import Field
+from pyminer.data.files.json_lines import JsonLinesFile
 from pyminer.data.files.options import FileKeywords
 from pyminer.data.files.source import InputFile
-from pyminer.data.files.typed import JsonLinesFile
-from pyminer.data.tables import ColumnKey, FileTable, FrameTable, OpenFile, SourceTable, open_table
+from pyminer.data.tables import (
+    ColumnKey,
+    FileTable,
+    FrameTable,
+    OpenFile,
+    SourceTable,
+    are_dicts,
+    open_table,
+)
 
 _TEXT_NAMES = ("text", "content", "body", "document")
 
@@ -39,8 +48,8 @@ class Documents(Data):
     id
         The column of ids. Without it, documents go by their position from 0.
     **options
-        For files: format, sep, header, skip, encoding and label_type. format="lines" reads a
-        document from each line of any files.
+        For files: format, sep, header, skip, encoding, quotes, sheet and label_type.
+        format="lines" reads a document from each line of any files.
 
     Examples
     --------
@@ -118,10 +127,15 @@ class Documents(Data):
         for batch in self.partitions.batches():
             yield from batch["text"].fill_null("").to_pylist()
 
-    def __repr__(self) -> str:
-        if not self.in_memory:
-            return "<Documents, read batch by batch>"
-        return f"<Documents: {self.n_documents:,}>"
+    def _summary(self) -> str:
+        return count(self.n_documents, "document") if self.in_memory else "read batch by batch"
+
+    def _preview(self) -> Any:
+        batch = next(iter(self.partitions.batches()), None) if self.in_memory else None
+        if batch is None:
+            return None
+        ids = {} if self.ids is None else {"id": self.ids}
+        return preview_of(ids | {"text": batch["text"]})
 
     def _stamp_files(self) -> list[tuple[int, int]]:
         return [(s.st_size, s.st_mtime_ns) for s in (file.path.stat() for file in self.files)]
@@ -181,7 +195,7 @@ class Documents(Data):
             )
             self.text_name = self.id_name = None
             return partitions
-        if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
+        if are_dicts(data):
             import pandas
 
             self.frame = frame = pandas.DataFrame(data, dtype=object)
@@ -212,9 +226,8 @@ def _starts_with_header(file: InputFile) -> bool:
     """Whether a file that its name does not call a table, such as a pipe, has a column of texts."""
     if file.options.format or file.format != "text" or file.options.header is False:
         return False
-    with file.open_text() as stream:
-        stream.read(file.text_start)
-        first_line = re.split(rb"[\r\n]", stream.read(4096))[0].decode(errors="replace")
+    head = file.head(file.text_start + 4096)[file.text_start :]
+    first_line = re.split(rb"[\r\n]", head)[0].decode(errors="replace")
     names = [name.strip('"').casefold() for name in re.split("[,;|\t]", first_line)]
     return len(names) > 1 and any(name in _TEXT_NAMES for name in names)
 
@@ -228,6 +241,8 @@ def _read_once(data: Any) -> Any:
 
 
 def _find_text(table: SourceTable, id_at: int | None) -> int:
+    if "text" not in table.names:
+        table.find_all_columns()
     others = [at for at in range(len(table.names)) if at != id_at]
     named = [at for at in others if str(table.names[at]).strip().casefold() in _TEXT_NAMES]
     called_text = [at for at in named if str(table.names[at]).strip().casefold() == "text"]

@@ -9,12 +9,10 @@ import pyarrow as pa
 
 from pyminer import _arrow, engines
 from pyminer._labels import Column, Labels, concatenate, encode
-from pyminer._types import Floats
 from pyminer.data.adjacency import Edges
 from pyminer.data.cells import Field
-from pyminer.data.tables import ColumnKey, SourceTable
-
-_NAMES = [("source", "target"), ("src", "dst"), ("from", "to")]
+from pyminer.data.roles import EDGE_ROLES, refuse_misplaced
+from pyminer.data.tables import ColumnKey, FileTable, SourceTable
 
 
 class Columns(NamedTuple):
@@ -79,43 +77,32 @@ def edges_of_matrix(matrix: Any, first_label: int, weighted: bool) -> Edges:
         raise ValueError(
             f"an adjacency matrix must be square, with under 2**31 rows, but is {matrix.shape}"
         )
-    if matrix.dtype.kind not in "biuf":
-        raise TypeError(f"weights must be real numbers, but the matrix holds {matrix.dtype}")
+    if matrix.dtype.kind not in ("biuf" if weighted else "biufc"):
+        raise TypeError(
+            f"weights must be real numbers, but the matrix holds {matrix.dtype}: pass weight=False"
+        )
     ends = np.concatenate(matrix.coords, dtype=np.int32, casting="unsafe")
-    weights: Floats | None = matrix.data.astype(np.float64, copy=False)
+    labels = Labels.range(n_nodes, first_label)
     if not weighted or matrix.dtype == bool:
-        ends, weights = ends[np.tile(matrix.data != 0, 2)], None
-    return Edges(ends, weights, Labels.range(n_nodes, first_label))
+        return Edges(ends[np.tile(matrix.data != 0, 2)], None, labels)
+    return Edges(ends, matrix.data.astype(np.float64, copy=False), labels)
 
 
 def _fields(table: SourceTable, columns: Columns) -> dict[str, Field]:
-    positions = {role: table.position(column, role) for role, column in columns.named.items()}
+    named = {role: table.position(column, role) for role, column in columns.named.items()}
     # pandas writes its index under a blank name.
-    free = [
-        at for at, name in enumerate(table.names) if at not in positions.values() and name != ""
-    ]
+    free = [at for at, name in enumerate(table.names) if at not in named.values() and name != ""]
     roles = ["source", "target", "weight"][: 3 if columns.weight is True else 2]
-    positions |= zip([role for role in roles if role not in positions], free, strict=False)
+    by_order = dict(zip([role for role in roles if role not in named], free, strict=False))
+    positions = named | by_order
     if missing := [role for role in roles if role not in positions]:
         raise ValueError(f"{table.description} has no column for the {missing[0]} of each edge")
-    if columns.source is None and columns.target is None:
-        _refuse_misplaced_ends(table, positions["source"], positions["target"])
+    refuse_misplaced(table, EDGE_ROLES, named, by_order)
     fields = {
         end: Field(positions[end], "label", required=True, domain="node") for end in roles[:2]
     }
     if "weight" in positions:
-        fields["weight"] = Field(positions["weight"], "number")
+        fields["weight"] = Field(
+            positions["weight"], "number", required=isinstance(table, FileTable)
+        )
     return fields
-
-
-def _refuse_misplaced_ends(table: SourceTable, source: int, target: int) -> None:
-    """The first two columns are no edges if the header says that others are, as in id,from,to."""
-    names = [str(name).strip().casefold() for name in table.names]
-    if (names[source], names[target]) in _NAMES:
-        return
-    for pair in _NAMES:
-        if set(pair) <= set(names):
-            raise ValueError(
-                f"{table.description} starts with the columns {names[source]} and {names[target]}, "
-                f"but also has {' and '.join(pair)}: pass source= and target="
-            )

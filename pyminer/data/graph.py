@@ -10,9 +10,10 @@ from pyminer._checks import check_bool, check_choice
 from pyminer._labels import Labels
 from pyminer._native import graph as native
 from pyminer._paths import names_files
+from pyminer._summary import PREVIEW_ROWS, count
 from pyminer._types import AnyArray, Floats
 from pyminer.data.adjacency import Adjacency, link
-from pyminer.data.base import Data
+from pyminer.data.base import Data, preview_of
 from pyminer.data.edge_sources import Columns
 from pyminer.data.files.options import FileKeywords
 from pyminer.data.graph_files import open_files
@@ -33,7 +34,7 @@ class Graph(Data):
     Parameters
     ----------
     data
-        An (m, 2) array, tuples, a frame, a dict of each node's neighbours, a sparse adjacency
+        An (m, 2) array, tuples, dicts, a frame, a dict of each node's neighbours, a sparse adjacency
         matrix, a NetworkX or igraph graph, or files: edge lists, adjacency lists or Matrix Market.
     directed
         False makes each edge go both ways. A graph that is undirected by its type stays so.
@@ -48,7 +49,7 @@ class Graph(Data):
         the default with them. Either way an undirected edge listed in both directions is one edge,
         and its two weights must agree. "total" adds up those too.
     **options
-        For files: format, sep, header, skip, encoding and label_type.
+        For files: format, sep, header, skip, encoding, decimal, quotes, sheet and label_type.
 
     Attributes
     ----------
@@ -156,11 +157,20 @@ class Graph(Data):
             raise ValueError("this graph is in memory: use its adjacency lists")
         return self._source.partitions()
 
-    def __repr__(self) -> str:
+    def _summary(self) -> str:
         if not self.in_memory:
-            return "<Graph, read pass by pass>"
+            return "read pass by pass"
         kind = ("weighted " if self.weighted else "") + ("" if self.directed else "un") + "directed"
-        return f"<Graph: {self.n_nodes:,} nodes, {self.n_edges:,} {kind} edges>"
+        return f"{count(self.n_nodes, 'node')}, {count(self.n_edges, f'{kind} edge')}"
+
+    def _preview(self) -> Any:
+        if not self.in_memory:
+            return None
+        offsets, sources, weights = self.incoming
+        sources = sources[:PREVIEW_ROWS]
+        targets = np.searchsorted(offsets, np.arange(len(sources)), "right") - 1
+        ends = {"source": self.labels.take(sources), "target": self.labels.take(targets)}
+        return preview_of(ends if weights is None else ends | {"weight": weights})
 
     @cached_property
     def _loaded(self) -> _Loaded:

@@ -22,6 +22,7 @@ from pyminer.data.edge_sources import (
     edges_of,
     edges_of_matrix,
 )
+from pyminer.data.files.matrix_market import read_matrix_market
 from pyminer.data.files.options import FileOptions
 from pyminer.data.files.ragged import RaggedFile
 from pyminer.data.files.source import InputFile, fit_in_memory
@@ -100,8 +101,7 @@ def _has_neighbor_lists(lines: RaggedFile) -> bool:
 
 
 def _is_from_networkx(file: InputFile) -> bool:
-    with file.open_text() as stream:
-        return not file.options.skip and bool(_NETWORKX_HEAD.match(stream.read(4096)))
+    return not file.options.skip and bool(_NETWORKX_HEAD.match(file.head(4096)))
 
 
 def _below_networkx_head(lines: RaggedFile) -> RaggedFile:
@@ -122,8 +122,7 @@ def _below_counts(lines: RaggedFile) -> InputFile:
     blocks = file.blocks(dialect, starts[1])
     if sum(len(native.split(block.text, *dialect)[1]) for block in blocks) != n_edges:
         return file
-    with file.open_text() as stream:
-        return _skipping(file, len(stream.read(starts[1]).splitlines()))
+    return _skipping(file, len(file.head(starts[1]).splitlines()))
 
 
 def _skipping(file: InputFile, n_lines: int) -> InputFile:
@@ -133,25 +132,10 @@ def _skipping(file: InputFile, n_lines: int) -> InputFile:
 
 
 def _read_matrix_market(file: InputFile, columns: Columns) -> EdgeSource:
-    from scipy import sparse
-    from scipy.io import mminfo, mmread
-
     columns.refuse("a matrix")
-    ways_out = "Raise memory_limit, or read its entries as an edge list: format='text', skip=..."
-    _config.require_memory(file.path.stat().st_size, file.name, ways_out)
-    with file.open_text() as stream:
-        stream.read(file.text_start)
-        text = stream.read()
-    try:
-        n_rows, _, n_entries, _, field, symmetry = mminfo(io.BytesIO(text))
-        _config.require_memory(48 * n_entries + 16 * n_rows, file.name, ways_out)
-        matrix = sparse.coo_array(mmread(io.BytesIO(text)))
-    except (ValueError, OverflowError) as error:
-        raise ValueError(f"cannot read {file.name}: {error}") from None
-    if symmetry == "symmetric":  # SciPy has mirrored the triangle that the file holds
-        matrix = sparse.tril(matrix)
-    edges = edges_of_matrix(matrix, 1, field != "pattern" and columns.weight is not False)
-    return ReadyEdges(edges, directed=symmetry != "symmetric")
+    matrix = read_matrix_market(file, mirror=False)
+    edges = edges_of_matrix(matrix.entries, 1, matrix.has_values and columns.weight is not False)
+    return ReadyEdges(edges, directed=not matrix.is_symmetric)
 
 
 def _read_npy(file: InputFile, columns: Columns) -> EdgeSource:

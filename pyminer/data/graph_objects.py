@@ -15,7 +15,7 @@ from pyminer.data.adjacency import Edges
 from pyminer.data.cells import Field
 from pyminer.data.edge_sources import Columns, EdgeSource, EdgeTable, ReadyEdges, edges_of_matrix
 from pyminer.data.files.options import FileOptions
-from pyminer.data.tables import FrameTable, open_table
+from pyminer.data.tables import FrameTable, are_dicts, open_table
 
 
 def open_object(data: Any, options: FileOptions, columns: Columns) -> EdgeSource:
@@ -44,7 +44,8 @@ def open_object(data: Any, options: FileOptions, columns: Columns) -> EdgeSource
             return EdgeTable(FrameTable(data.keys(), list(data.values())), columns)
         return ReadyEdges(_from_neighbors(data, columns))
     table = FrameTable.of_records(data, 3)
-    if len(table.names) > 3 and isinstance(data, Sized):  # three cells may be a weighted edge
+    # Three cells may be a weighted edge.
+    if len(table.names) > 3 and isinstance(data, Sized) and not are_dicts(data):
         _refuse_matrix((len(data), len(table.names)), columns)
     return EdgeTable(table, columns)
 

@@ -10,6 +10,7 @@ from pyminer._matrices import Matrix
 from pyminer._paths import names_files
 from pyminer._state import Array, Optional, Value
 from pyminer.data.rows import Rows
+from pyminer.data.tables import are_dicts
 
 # What `describe` adds to a model's state.
 STATE = {
@@ -30,7 +31,7 @@ def as_rows(X: Any, y: Any = None) -> tuple[Rows | None, Any]:
     is_table = (
         is_table or hasattr(X, "columns") or bool(getattr(getattr(X, "dtype", 0), "names", 0))
     )
-    if is_table or names_files(X) or engines.on_cluster(X):
+    if is_table or are_dicts(X) or names_files(X) or engines.on_cluster(X):
         return (Rows(X, target=y), None) if isinstance(y, str | int) else (Rows(X), y)
     return None, y
 

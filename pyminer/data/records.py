@@ -25,6 +25,7 @@ def read_records(data: Any) -> Iterator[Any]:
 
 
 def _rows(table: SourceTable) -> Iterator[dict[Any, Any]]:
+    table.find_all_columns()
     fields = {str(at): Field(at, "any") for at in range(len(table.names))}
     if isinstance(table, FileTable):
         chunks: Any = (batch.columns for batch in table.partitions(fields).batches())

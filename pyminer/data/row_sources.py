@@ -198,9 +198,11 @@ class LibsvmSource(RowSource):
                 targets, indices, values, bad_byte = native.parse_libsvm(block.text)
                 if bad_byte >= 0:
                     word = block.text[bad_byte : bad_byte + 60].tobytes().decode(errors="replace")
+                    word = (word.split() or [word])[0]
+                    is_list = "," in word and ":" not in word
                     raise ValueError(
                         f"{file.place(block.start + bad_byte)}: expected a finite number or "
-                        f"index:value, found {(word.split() or [word])[0]!r}"
+                        f"index:value, found {word!r}{'. A row can have only one target' * is_list}"
                     )
                 yield targets, indices, values
 

@@ -12,8 +12,10 @@ import pyarrow.compute as pc
 from pyminer import _arrow, engines
 from pyminer._labels import Column, as_arrow
 from pyminer._matrices import from_columns, stack
-from pyminer.data.cells import MISSING_NUMBERS, Field, Kind, cast_or_none
+from pyminer.data.cells import Field, Kind
 from pyminer.data.files.delimited import DelimitedFile
+from pyminer.data.files.layout import all_are, is_flag
+from pyminer.data.numbers import MISSING_NUMBERS, cast_or_none
 from pyminer.data.row_batches import RowBatch, csr_from_parts
 from pyminer.data.row_sources import RowSource, Selection
 from pyminer.data.tables import FileTable, SourceTable
@@ -22,6 +24,8 @@ from pyminer.data.tables import FileTable, SourceTable
 class TableSource(RowSource):
     def __init__(self, table: SourceTable, selection: Selection, data: Any) -> None:
         self.table, self.in_memory = table, table.in_memory
+        if selection.columns is None:
+            table.find_all_columns()
         self.positions, roles = selection.locate(table)
         if not self.positions:
             raise ValueError(f"{table.description} has no columns of features")
@@ -78,8 +82,8 @@ class TableSource(RowSource):
         fields = {}
         for number, at in enumerate(self.positions):
             cells = self._first_cells(at)
-            if cells and all(cell.lower() in ("true", "false") for cell in cells):
-                fields[str(number)] = Field(at, "text", complete)
+            if cells and all_are(is_flag, cells):
+                fields[str(number)] = Field(at, "label", complete)
                 continue
             # A text file's cells are tried as numbers, which names the first that is none.
             kind = "number" if cells is not None else self.table.kind_of(at)
@@ -118,7 +122,7 @@ class TableSource(RowSource):
     def _first_cells(self, at: int) -> list[str] | None:
         """The start of a column, if it comes from a text file."""
         if isinstance(self.table, FileTable) and isinstance(self.table.files[0], DelimitedFile):
-            return [row[at] for row in self.table.files[0].layout.rows if at < len(row)]
+            return self.table.files[0].first_cells(at)
         return None
 
 

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import Any, Self, Unpack
 
 import numpy as np
@@ -14,14 +15,18 @@ from pyminer._labels import Column
 from pyminer._matrices import Matrix
 from pyminer._paths import names_files
 from pyminer._sparse import is_sparse
+from pyminer._summary import PREVIEW_ROWS, count
 from pyminer._types import AnyArray
-from pyminer.data.base import Data
+from pyminer.data.base import Data, preview_of
+from pyminer.data.files.matrix_market import read_matrix_market
 from pyminer.data.files.options import FileKeywords
 from pyminer.data.files.source import InputFile
 from pyminer.data.row_batches import RowBatch
 from pyminer.data.row_sources import ArraySource, LibsvmSource, RowSource, Selection, read_npy
 from pyminer.data.row_tables import TableSource
 from pyminer.data.tables import ColumnKey, FileTable, FrameTable, open_table
+
+_PREVIEW_COLUMNS = 12
 
 
 class Rows(Data):
@@ -30,8 +35,9 @@ class Rows(Data):
     Parameters
     ----------
     data
-        An array, a sparse matrix, a frame, a list of rows, a dict of columns, or CSV, LIBSVM,
-        Parquet, JSON Lines or .npy files. A column of lists or of Spark vectors is many features.
+        An array, a sparse matrix, a frame, a list of rows or of dicts, a dict of columns, or CSV,
+        LIBSVM, Matrix Market, Parquet, JSON or .npy files. A column of lists or of Spark vectors is
+        many features.
     target
         The column to predict, by name or number; -1 is the last. A LIBSVM file has its own.
     columns
@@ -41,7 +47,7 @@ class Rows(Data):
     first_index
         Whether the indices of a LIBSVM file count from 0 or 1. By default from 1, unless a 0 occurs.
     **options
-        For files: format, sep, header, skip, encoding and label_type.
+        For files: format, sep, header, skip, encoding, decimal, quotes, sheet and label_type.
 
     Examples
     --------
@@ -224,12 +230,22 @@ class Rows(Data):
         has_same_keys = self.has_columns and len(keys) == source.width
         return keys if has_same_keys or len(source.all_keys) == n_columns else None
 
-    def __repr__(self) -> str:
+    def _summary(self) -> str:
         if not self.in_memory:
-            return "<Rows, read pass by pass>"
-        source = self._source
-        width = source.width if isinstance(source, TableSource) else self.X.shape[1]
-        return f"<Rows: {self.n_rows:,} rows of {width:,} features>"
+            return "read pass by pass"
+        width = len(self._source.keys) if self.has_columns else self.X.shape[1]
+        return f"{count(self.n_rows, 'row')} of {count(width, 'feature')}"
+
+    def _preview(self) -> Any:
+        if not self.in_memory:
+            return None
+        if self.has_columns:
+            columns = dict(islice(self.features.items(), _PREVIEW_COLUMNS))
+        else:
+            corner = self.X[:PREVIEW_ROWS, :_PREVIEW_COLUMNS]
+            columns = dict(enumerate((corner.toarray() if is_sparse(corner) else corner).T))
+        target = self.target if isinstance(self.target, str) else "target"
+        return preview_of(columns if self.y is None else columns | {target: self.y})
 
     @cached_property
     def _numbers(self) -> RowBatch:
@@ -241,6 +257,9 @@ class Rows(Data):
             files = InputFile.all_in(data, self._options)
             if files[0].format == "libsvm":
                 return LibsvmSource(files, selection, self._first_index)
+            if files[0].format == "mtx":
+                parts = [read_matrix_market(file, mirror=True).entries.tocsr() for file in files]
+                return ArraySource(parts, selection)
             if files[0].format != "npy":
                 named = [selection.target, selection.weight, *(selection.columns or ())]
                 return TableSource(FileTable(files, named), selection, data)

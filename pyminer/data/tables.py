@@ -3,21 +3,25 @@
 import difflib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
-from pyminer import _arrow, engines
+from pyminer import _arrow, _config, engines
 from pyminer._checks import is_integer
 from pyminer._labels import Column, as_arrow, as_column, as_columns, concatenate
 from pyminer._paths import names_files
 from pyminer._tables import is_pandas_frame
 from pyminer.data.cells import Converter, Field, Kind, Origin
+from pyminer.data.files.ahead import map_ahead
 from pyminer.data.files.delimited import DelimitedFile
+from pyminer.data.files.json_lines import JsonLinesFile
+from pyminer.data.files.layout import folded
 from pyminer.data.files.options import FileOptions
 from pyminer.data.files.source import InputFile, fit_in_memory
-from pyminer.data.files.typed import JsonLinesFile, ParquetFile, kind_of_type
+from pyminer.data.files.typed import ParquetFile, kind_of_type
 from pyminer.engines.cluster import column_names, column_type
 
 Fields: TypeAlias = Mapping[str, Field]
@@ -29,11 +33,12 @@ class SourceTable(ABC):
 
     description = "the frame"
     in_memory = True  # whether `read` is advisable
+    options = FileOptions()  # those for numbers and dates apply to the text in a frame too
     names: list[Any]  # positions, where the table has no header
 
     def position(self, column: ColumnKey, parameter: str) -> int:
         """Find a column by its name, in any letter case, or by its number from 0."""
-        for spell in (lambda name: name, lambda name: str(name).strip().casefold()):
+        for spell in (lambda name: name, lambda name: str(name).strip().casefold(), folded):
             found = [at for at, name in enumerate(self.names) if spell(name) == spell(column)]
             if len(found) > 1:
                 raise ValueError(f"{parameter}: {self.description} has several columns {column!r}")
@@ -41,12 +46,18 @@ class SourceTable(ABC):
                 return found[0]
             if is_integer(column) and 0 <= int(column) < len(self.names):
                 return int(column)
+        if self.find_all_columns():
+            return self.position(column, parameter)
         names = [str(name) for name in self.names]
         listed = difflib.get_close_matches(str(column), names, 20, 0) if len(names) > 20 else names
         raise ValueError(
             f"{parameter}: {self.description} has no column {column!r}. "
             f"It has {', '.join(listed) or 'none'}."
         )
+
+    def find_all_columns(self) -> bool:
+        """Add the columns that only later rows have, as in JSON. Return whether there were any."""
+        return False
 
     @abstractmethod
     def kind_of(self, position: int) -> Kind:
@@ -66,6 +77,17 @@ def open_table(data: Any, options: FileOptions, named: Iterable[Any] = ()) -> So
     """
     if names_files(data):
         return FileTable(InputFile.all_in(data, options), named)
+    if table := _open_frame(data):
+        table.options = options
+    return table
+
+
+def are_dicts(data: Any) -> bool:
+    """Whether data is a list of records, each a dict."""
+    return isinstance(data, list | tuple) and len(data) > 0 and isinstance(data[0], Mapping)
+
+
+def _open_frame(data: Any) -> SourceTable | None:
     if engines.on_cluster(data):
         return ClusterTable(data)
     if hasattr(data, "collect_schema") and hasattr(data, "collect"):  # a lazy polars frame
@@ -90,7 +112,7 @@ class FrameTable(SourceTable):
 
     @classmethod
     def of_records(cls, records: Any, width: int = 0) -> "FrameTable":
-        """Make a table of a 2-D array, or of an iterable of equally long tuples.
+        """Make a table of a 2-D array, or of an iterable of dicts or of equally long tuples.
 
         `width` is the number of columns if there is no tuple to tell it.
         """
@@ -98,8 +120,21 @@ class FrameTable(SourceTable):
             if records.ndim != 2:
                 raise ValueError(f"expected an array of rows, got the shape {records.shape}")
             return cls(range(records.shape[1]), list(records.T))
+        records = list(records) if isinstance(records, Iterator) else records
+        if are_dicts(records):
+            return cls._of_dicts(records)
         columns = as_columns(records, width)
         return cls(range(len(columns)), columns)
+
+    @classmethod
+    def _of_dicts(cls, records: list[Any]) -> "FrameTable":
+        for row, record in enumerate(records):
+            if type(record) is not dict and not isinstance(record, Mapping):
+                raise TypeError(f"row {row} must be a dict like the first, but is {record!r:.60}")
+        names = dict.fromkeys(chain.from_iterable(records))
+        what = f"A table of {len(records):,} dicts with {len(names):,} keys"
+        _config.require_memory(16 * len(records) * len(names), what, "Pass a sparse matrix.")
+        return cls(names, [[record.get(name) for record in records] for name in names])
 
     def kind_of(self, position: int) -> Kind:
         column = self._column(position)
@@ -111,7 +146,7 @@ class FrameTable(SourceTable):
         return "number" if all(isinstance(cell, int | float) for cell in cells) else "any"
 
     def read(self, fields: Fields) -> dict[str, Column]:
-        origin = Origin(lambda row: f"row {row}")
+        origin = Origin(lambda row: f"row {row}", None, self.options)
         return _convert(
             fields, [self._column(f.position) for f in fields.values()], self.names, origin
         )
@@ -135,20 +170,29 @@ class FileTable(SourceTable):
         self.description = self.files[0].file.name
         self.in_memory = fit_in_memory(files)
         self.names = list(self.files[0].names or range(self.files[0].width))
-        self._label_type = files[0].options.label_type
+        self.options = files[0].options
+        self._label_type = self.options.label_type
+
+    def find_all_columns(self) -> bool:
+        first, n_known = self.files[0], len(self.names)
+        if isinstance(first, JsonLinesFile):
+            first.find_all_columns()
+            self.names = list(first.names or ())
+        return len(self.names) > n_known
 
     def kind_of(self, position: int) -> Kind:
         return self.files[0].kind_of(position)
 
     def read(self, fields: Fields) -> dict[str, Column]:
-        chunks = list(self._chunks(fields, {}))
+        chunks = list(self._chunks(fields, {}, whole=True))
         as_text = self._text_labels(fields, chunks)
-        return {
-            role: concatenate(
-                [c[role].cast(_arrow.TEXT) if role in as_text else c[role] for c in chunks]
-            )
-            for role in fields
-        }
+
+        def join(role: str) -> Column:
+            parts = [chunk[role] for chunk in chunks]
+            return concatenate([p.cast(_arrow.TEXT) for p in parts] if role in as_text else parts)
+
+        n_large = len(fields) if len(chunks) > 2 else 0
+        return dict(zip(fields, map_ahead(join, fields, n_large), strict=True))
 
     def partitions(self, fields: Fields) -> engines.Partitions:
         # Labels are integers only if all are, and finding that out takes a pass of its own.
@@ -172,18 +216,25 @@ class FileTable(SourceTable):
                     break
         return {role for role, domain in domains.items() if domain in as_text}
 
-    def _chunks(self, fields: Fields, types: Mapping[str, type]) -> Iterator[dict[str, Column]]:
+    def _chunks(
+        self, fields: Fields, types: Mapping[str, type], whole: bool = False
+    ) -> Iterator[dict[str, Column]]:
         label_types = {role: types.get(role, self._label_type) for role in fields}
+
+        def convert(columns: list[Column], origin: Origin) -> dict[str, Column]:
+            return _convert(fields, columns, self.names, origin, label_types)
+
         for file in self.files:
             positions = [self._position_in(file, field.position) for field in fields.values()]
-            for columns, origin in file.chunks(positions):
-                yield _convert(fields, columns, self.names, origin, label_types)
+            yield from file.chunks(positions, convert, whole)
 
     def _position_in(self, file: "OpenFile", position: int) -> int:
         if file.names == self.files[0].names or not (file.names and self.files[0].names):
             if position >= file.width:
                 raise ValueError(f"{file.file.name} has no column {position}")
             return position
+        if isinstance(file, JsonLinesFile) and self.names[position] not in file.names:
+            file.find_all_columns()
         other = FrameTable(file.names, [])
         other.description = file.file.name
         return other.position(self.names[position], "data")
@@ -204,11 +255,11 @@ class ClusterTable(SourceTable):
         return {role: _arrow.one_chunk(table[role]) for role in fields}
 
     def partitions(self, fields: Fields) -> engines.Partitions:
-        names = self.names
+        names, options = self.names, self.options
         wanted = [names[field.position] for field in fields.values()]
 
         def convert(partition: engines.Partition) -> Iterator[pa.RecordBatch]:
-            origin = Origin(lambda row: f"a row of partition {partition.index}")
+            origin = Origin(lambda row: f"a row of partition {partition.index}", None, options)
             for batch in partition:
                 columns = [_arrow.decoded(batch[name]) for name in wanted]
                 yield _batch(_convert(fields, columns, names, origin))

@@ -200,7 +200,7 @@ def test_both_ends_share_their_label_type(tmp_path):
         ("1 2 1\n2 3 x\n3 4 1\n", {"weight": 2}, "line 2.*not a number"),
         ("1 2 1\n2 3 -4\n", {"weight": 2}, "2 -> 3 has the weight -4"),
         ("1\n2\n", {}, "no column for the target"),
-        ("id,from,to\n1,2,3\n", {}, "pass source= and target="),
+        ("id,from,to\n1,2,3\n", {}, "source='from', target='to'"),
         ("%%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 1\n", {}, "cannot read"),
         ("%%MatrixMarket matrix coordinate real general\n2 2 1\n1 3 1\n", {}, "Line 3"),
     ],

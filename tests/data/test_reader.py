@@ -80,7 +80,10 @@ def test_other_layouts(read):
         (CLEAN + "al,30,NaN\n", "line 5, column 'rating'.*missing or NaN"),
         (CLEAN + "al,30,inf\n", "line 5, column 'rating'.*finite"),
         (CLEAN + ",30,1\n", "line 5, column 'user'.*missing"),
-        (CLEAN + 'al,30,"1,234"\n', "line 5, column 'rating'.*may or may not be decimal"),
+        (
+            CLEAN.replace(".", "") + 'al,30,"1,234"\n',
+            "line 5, column 'rating'.*may or may not be decimal",
+        ),
         ("1;2;950\n1;3;1.200\n1;4;5\n", "line 2.*point.*may or may not be decimal"),
         ("ann,tea\nbo,jam\ncy,rye\n", "header=True or header=False"),
         ("7\n1,2,3\n4,5,6\n7,8,9\n", "line 1.*skip="),
@@ -131,8 +134,8 @@ def test_what_the_csv_module_writes_reads_back_in_blocks_of_any_size(
     text = io.StringIO()
     csv.writer(text, delimiter=sep).writerows([("user", "item"), *rows])
     (tmp_path / "a.csv").write_bytes(text.getvalue().encode())
-    assert rows_of(Ratings(tmp_path / "a.csv", sep=sep)) == rows
-    lines = Baskets(tmp_path / "a.csv", sep=sep, header=True)
+    assert rows_of(Ratings(tmp_path / "a.csv", sep=sep, quotes=True)) == rows
+    lines = Baskets(tmp_path / "a.csv", sep=sep, header=True, quotes=True)
     assert list(map(set, lines)) == list(map(set, rows))
 
 

@@ -1,13 +1,15 @@
 """Finds where a table starts in a text file: below which title, and with or without a header."""
 
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from pyminer.data.cells import MISSING_NUMBERS
-from pyminer.data.files.dialect import NUMBER, Sample, read_sample, split_rows
+from pyminer.data.cells import is_set
+from pyminer.data.files.dialect import Sample, read_sample, split_rows
 from pyminer.data.files.source import Dialect, InputFile
+from pyminer.data.numbers import MISSING_NUMBERS, is_number, likely_decimal
 
 _COLUMN_WORDS = re.compile(
     r"(.*[ _.-])?(source|src|from|target|dst|dest|destination|to|node|weight|user|customer|item"
@@ -17,6 +19,8 @@ _COLUMN_WORDS = re.compile(
     re.IGNORECASE,
 )
 _MOST_TITLE_ROWS = 20
+is_flag = re.compile("true|false", re.IGNORECASE).fullmatch
+_is_date = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}([ T]\d.*)?").fullmatch
 
 
 class Layout(NamedTuple):
@@ -25,20 +29,37 @@ class Layout(NamedTuple):
     width: int
     start: int  # the byte at which the data starts
     rows: list[list[str]]  # the first rows of the data
+    decimal: str  # the likely decimal mark
 
 
 def find_layout(file: InputFile, named: Sequence[str] = ()) -> Layout:
     """`named` are the columns that the user asks for by name, which tell the header at once."""
     sample = read_sample(file, ragged=False)
+    width = _usual_width(sample.rows)
+    sample = _evened(sample, width, file)
     header, first = _find_header(sample, file, named)
     rows = sample.rows[first:]
-    width = len(header) if header else _usual_width(rows)
-    return Layout(sample.dialect, header, width, sample.starts[first], rows)
+    if header:
+        header, width = [name.strip() for name in header], len(header)
+    elif file.options.header is None and width > 1 and not any(any(r[width - 1 :]) for r in rows):
+        width -= 1  # a separator ends each row
+    decimal = likely_decimal(rows, sample.dialect.separator)
+    return Layout(sample.dialect, header, width, sample.starts[first], rows, decimal)
+
+
+def folded(name: object) -> str:
+    """What stays the same when a column's name is retyped: userId, USER_ID and User Id are one."""
+    return re.sub(r"[\s_]", "", unicodedata.normalize("NFC", str(name)).casefold())
+
+
+def all_are(fits: Callable[[str], object], cells: Sequence[str]) -> bool:
+    """Whether some cells are not missing, and all of those fit."""
+    present = [cell for cell in set(cells) if cell.lower() not in MISSING_NUMBERS]
+    return bool(present) and all(map(fits, present))
 
 
 def is_numeric(cells: Sequence[str]) -> bool:
-    present = [cell for cell in cells if cell.lower() not in MISSING_NUMBERS]
-    return bool(present) and all(map(NUMBER.fullmatch, present))
+    return "".join(cells).isdecimal() or all_are(is_number, cells)
 
 
 def names_columns(row: Sequence[str]) -> bool:
@@ -53,13 +74,13 @@ def _find_header(
     if not rows or has_header is False:
         return None, 0
     if named:
-        wanted = {name.strip().casefold() for name in named}
+        wanted = set(map(folded, named))
         for at, row in enumerate(rows[:_MOST_TITLE_ROWS]):
-            if wanted <= {cell.casefold() for cell in row}:
+            if wanted <= set(map(folded, row)):
                 return row, at + 1
         for comment in (sample.last_comment.lstrip("#% "), sample.last_comment):
             for row in split_rows(comment.encode(), sample.dialect._replace(quotes=False))[0]:
-                if wanted <= {cell.casefold() for cell in row}:
+                if wanted <= set(map(folded, row)):
                     return row, 0
     width = _usual_width(rows)
     top = 0
@@ -68,8 +89,7 @@ def _find_header(
     body = [row for row in rows[top + 1 :] if len(row) == len(rows[top])]
     if has_header or named or _is_header(rows[top], body, sample, file):
         return rows[top], top + 1
-    # Text above rows of numbers is a title. Above other text it may be a row that lost a cell.
-    return None, top if any(map(is_numeric, zip(*body, strict=True))) else 0
+    return None, next((at for at in range(top) if not _is_no_data(sample, at, top, file)), top)
 
 
 def _usual_width(rows: list[list[str]]) -> int:
@@ -77,38 +97,83 @@ def _usual_width(rows: list[list[str]]) -> int:
     return counts.most_common(1)[0][0] if counts else 0
 
 
+def _evened(sample: Sample, width: int, file: InputFile) -> Sample:
+    """Mend a header that is a cell short or too long only by the habits of its writer."""
+    rows = list(sample.rows)
+    for at, row in enumerate(rows[:_MOST_TITLE_ROWS]):
+        if len(row) > width and not any(row[width:]):
+            rows[at] = row[:width]
+        elif len(row) == width - 1 > 1:
+            below = [other for other in rows[at + 1 :] if len(other) == width]
+            if not any(other[-1] for other in below):
+                rows[at] = [*row, ""]
+            elif _is_header_of_r(row, below) and sample.text_of(at, file).startswith(b'"'):
+                rows[at] = ["", *row]
+    return sample._replace(rows=rows)
+
+
+def _is_header_of_r(row: list[str], below: list[list[str]]) -> bool:
+    """R numbers the rows in a first column, for which its header has no cell."""
+    are_numbered = all(other[0] == str(at) for at, other in enumerate(below, 1))
+    return are_numbered and not any(map(is_number, row))
+
+
 def _is_title(rows: list[list[str]], at: int, width: int) -> bool:
     row, below = rows[at], rows[at + 1]
-    if NUMBER.fullmatch(row[0]) and all(NUMBER.fullmatch(cell) for cell in row if cell):
+    if is_number(row[0]) and all(is_number(cell) for cell in row if cell):
         return False
     if len(row) != width or (width > 1 and not any(row[1:])):
         return True
+    if any(map(is_number, below)) or len(rows) <= at + 2:
+        return False
+    if "" in row[1:-1] or (row[-1] == "" and below[-1]):  # names of groups, above those of columns
+        columns = zip(below, *(r for r in rows[at + 2 :] if len(r) == width), strict=False)
+        is_header = any(
+            is_numeric(cells) and name.lower() not in MISSING_NUMBERS for name, *cells in columns
+        )
+        return is_header and not any(map(is_number, row))
     # A title can have as many words as the table has columns.
-    no_numbers = not any(map(NUMBER.fullmatch, below))
     return (
         at == 0
-        and no_numbers
         and all(names_columns([cell]) for cell in below)
-        and (not names_columns(row) and len(rows) > 2 and all(is_numeric(r) for r in rows[2:]))
+        and (not names_columns(row) and all(is_numeric(r) for r in rows[2:]))
     )
+
+
+def _is_no_data(sample: Sample, at: int, top: int, file: InputFile) -> bool:
+    """Without a header below it, an odd first row may be data that lost a cell, and must stay."""
+    row, separator = sample.rows[at], sample.dialect.separator
+    first_column = [other[0] for other in sample.rows[top:]]
+    has_gap = any(sample.has_gap_below(above, file) for above in range(at, top))
+    if is_numeric(first_column):
+        # One word above 1,5 may be the header of one column with decimal commas.
+        may_be_header = separator == "," and len(sample.rows[top]) == 2 and len(row) == 1
+        is_title = has_gap or " " in row[0] or not may_be_header
+        return is_title and row[0].lower() not in MISSING_NUMBERS
+    if not separator:
+        return has_gap
+    is_phrase = " " in row[0] and not any(row[1:])
+    return is_phrase and (has_gap or " " not in "".join(first_column))
 
 
 def _is_header(row: list[str], body: list[list[str]], sample: Sample, file: InputFile) -> bool:
     columns = list(zip(*body, strict=True))
+    for fits in (is_flag, is_set, _is_date):
+        for cell, column in zip(row, columns, strict=False):
+            if fits(column[-1]) and all_are(fits, column) and not all_are(fits, [cell, *column]):
+                return True
     above_numbers = [cell for cell, column in zip(row, columns, strict=False) if is_numeric(column)]
-    words = [
-        c for c in above_numbers if not NUMBER.fullmatch(c) and c.lower() not in MISSING_NUMBERS
-    ]
+    words = [c for c in above_numbers if not is_number(c) and c.lower() not in MISSING_NUMBERS]
     repeats = not set(row).isdisjoint({cell for column in columns for cell in column} - {""})
     if above_numbers and not words:
         # pandas names its columns 0, 1, 2 when they have no names, after a blank for its index.
         numbered = [str(n) for n in range(len(row))]
-        if row[0] == "" and len(row) > 1 and not repeats and not any(map(NUMBER.fullmatch, row)):
+        if row[0] == "" and len(row) > 1 and not repeats and not any(map(is_number, row)):
             return True
         return row == ["", *numbered[:-1]] or (
             len(row) > 1 and row == numbered and not all(c.isdecimal() for r in body for c in r)
         )
-    if words and not any(map(NUMBER.fullmatch, above_numbers)):
+    if words and not any(map(is_number, above_numbers)):
         return True
     if names_columns(row) and (words or not repeats):
         return True

@@ -1,6 +1,5 @@
 """The options that every data class takes for files."""
 
-import codecs
 from dataclasses import dataclass
 from typing import TypedDict
 
@@ -19,6 +18,10 @@ class FileKeywords(TypedDict, total=False):
     skip: int
     encoding: str | None
     label_type: type | None
+    decimal: str | None
+    dayfirst: bool | None
+    quotes: bool | None
+    sheet: str | int | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +34,10 @@ class FileOptions:
     skip: int = 0
     encoding: str | None = None
     label_type: type | None = None
+    decimal: str | None = None
+    dayfirst: bool | None = None
+    quotes: bool | None = None
+    sheet: str | int | None = None
 
     def __post_init__(self) -> None:
         if self.format is not None:
@@ -39,12 +46,16 @@ class FileOptions:
             isinstance(self.sep, str) and self.sep and set(self.sep).isdisjoint('"\r\n')
         ):
             raise ValueError(f"sep must be the text between two cells, got {self.sep!r}")
-        if self.header is not None:
-            check_bool("header", self.header)
+        for name in ("header", "dayfirst", "quotes"):
+            if getattr(self, name) is not None:
+                check_bool(name, getattr(self, name))
+        check_choice("decimal", self.decimal, (None, ".", ","))
+        if not isinstance(self.sheet, str | None):
+            check_int("sheet", self.sheet, 0)
         check_int("skip", self.skip, 0)
         if self.label_type not in (None, int, str):
             raise ValueError(f"label_type must be int or str, got {self.label_type!r}")
         try:
-            codecs.lookup(self.encoding or "utf-8")
+            "a".encode(self.encoding or "utf-8")
         except LookupError:
             raise ValueError(f"encoding {self.encoding!r} is not known") from None

@@ -30,6 +30,8 @@ def open_once(path: Path, options: FileOptions) -> InputFile:
 class PipedFile(InputFile):
     """The start of the pipe is kept, and can be read again. Only one reader can go beyond it."""
 
+    can_be_read_again = False
+
     def __init__(self, path: Path, options: FileOptions) -> None:
         self.name, self.path, self.options = str(path), path, options
         self.extension = split_suffixes(path)[0]
@@ -61,8 +63,7 @@ class PipedFile(InputFile):
         n_lines = None
         for block in super().blocks(dialect, start, size):
             if n_lines is None:
-                with self.open_text() as stream:
-                    n_lines = stream.read(block.start).count(b"\n")
+                n_lines = self.head(block.start).count(b"\n")
             self._latest = block, n_lines
             yield block
             n_lines += int(np.count_nonzero(block.text == ord("\n")))

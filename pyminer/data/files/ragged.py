@@ -23,8 +23,8 @@ class RaggedFile:
     def chunks(self, label_type: type | None) -> Iterator[tuple[Integers, pa.Array]]:
         """Yield offsets and labels. Without a type, each chunk is integers if it can be."""
         first = min(bool(self.file.options.header), len(self.sample.rows))
-        for block in self.file.blocks(self.sample.dialect, self.sample.starts[first]):
-            yield self._rows(block, label_type)
+        rows = partial(self._rows, label_type=label_type)
+        return self.file.map_blocks(rows, self.sample.dialect, self.sample.starts[first])
 
     def _rows(self, block: Block, label_type: type | None) -> tuple[Integers, pa.Array]:
         dialect = self.sample.dialect
@@ -32,6 +32,11 @@ class RaggedFile:
             return rows[0], pa.array(rows[1])
         offsets, _, parts = native.split(block.text, *dialect)
         place = partial(place_of_row, self.file, block, dialect)
-        origin = Origin(lambda at: place(int(np.searchsorted(offsets, at, "right")) - 1), "")
+        origin = Origin(
+            lambda at: place(int(np.searchsorted(offsets, at, "right")) - 1),
+            dialect.separator,
+            self.file.options,
+            width=0 if dialect.quotes and block.has_quotes() else None,
+        )
         converter = Converter(Field(0, "label"), "of labels", origin)
         return offsets, converter.convert(_arrow.strings(parts), label_type)

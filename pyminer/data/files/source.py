@@ -1,16 +1,17 @@
 """One input file: its compression, its format, and its text as UTF-8."""
 
 import codecs
+import io
 import os
 import re
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -19,24 +20,30 @@ from pyminer import _arrow, _config, _monitor
 from pyminer._native import data as native
 from pyminer._paths import expand, split_suffixes
 from pyminer._types import Bytes
+from pyminer.data.files.ahead import map_ahead
+from pyminer.data.files.encoding import is_ascii, judge_encoding
 from pyminer.data.files.options import FileOptions
+from pyminer.data.files.workbook import sheet_as_csv
 
 _COMPRESSIONS = {"gzip": rb"\x1f\x8b", "zstd": rb"\x28\xb5\x2f\xfd", "bz2": rb"BZh\d1AY&SY"}
 _EXTENSIONS = {
     **{name: name for name in ("csv", "tsv", "jsonl", "parquet", "xlsx", "npy", "libsvm", "mtx")},
-    **{"tab": "tsv", "ndjson": "jsonl", "pq": "parquet", "svm": "libsvm", "adjlist": "adjlist"},
+    **{"tab": "tsv", "ndjson": "jsonl", "pq": "parquet", "xlsm": "xlsx", "adjlist": "adjlist"},
+    **{"svm": "libsvm", "svmlight": "libsvm"},
 }
-_CONTENTS = {
-    "parquet": rb"PAR1[\x00-\x1f]",
-    "npy": rb"\x93NUMPY",
-    "xlsx": rb"PK\x03\x04",
-    "mtx": rb"(?i)(\xef\xbb\xbf)?%%MatrixMarket",
-    "jsonl": rb'(\xef\xbb\xbf)?\s*\{\s*"',
+_BINARY_FORMATS = {"parquet": rb"PAR1[\x00-\x1f]", "npy": rb"\x93NUMPY", "xlsx": rb"PK\x03\x04"}
+_NUMBER = rb"[-+]?[\d.][-+\d.eE]*+"
+_PAIR = rb"(?:qid|\d++):%b[ \t]*+" % _NUMBER
+_TEXT_FORMATS = {
+    "mtx": rb"(?i)%%?MatrixMarket",
+    "jsonl": rb'\s*+(\[\s*+)?\{\s*+"',
     "spmf": rb"(\d+ )+-1 ((\d+ )+-1 )*-2\s",
-    "libsvm": rb"(\s*#[^\n]*\n)*\s*[-+]?[\d.]+([ \t]+(qid|\d+):[-+]?[\d.][-+\d.eE]*)+[ \t]*(#|\r|\n|$)",
+    # After comments and rows without features, a target and pairs, or else several pairs.
+    "libsvm": rb"(\s*+(#[^\r\n]*+|%b[ \t]*+)[\r\n])*+\s*+(%b(,\d++)*+[ \t]++|(%b){2})(%b)++([#\r\n]|$)"
+    % (_NUMBER, _NUMBER, _PAIR, _PAIR),
 }
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference
 _HEAD_BYTES = 1 << 16
+T = TypeVar("T")
 
 
 class Dialect(NamedTuple):
@@ -52,12 +59,16 @@ class Block(NamedTuple):
 
     text: Bytes
     start: int
+    is_last: bool = False
 
     def has_quotes(self) -> bool:
-        return bool((self.text == ord('"')).any())
+        return native.contains(self.text, '"')
 
 
 class InputFile:
+    can_be_read_again = True
+    _unit = "line"  # what a place in the file is called
+
     def __init__(self, path: Path, options: FileOptions) -> None:
         self.name, self.options = str(path), options
         self.extension = split_suffixes(path)[0]
@@ -71,8 +82,9 @@ class InputFile:
 
     @cached_property
     def format(self) -> str:
-        named = self.options.format or _EXTENSIONS.get(self.extension)
-        return named or _first_match(_CONTENTS, self._head) or "text"
+        if self._stated_format:
+            return self._stated_format
+        return _first_match(_TEXT_FORMATS, self.head().removeprefix(codecs.BOM_UTF8)) or "text"
 
     @property
     def estimated_bytes(self) -> int:
@@ -95,24 +107,41 @@ class InputFile:
 
     @contextmanager
     def open_text(self) -> Iterator[pa.NativeFile]:
-        """Open the file as UTF-8. A workbook's first sheet is read as CSV."""
-        if self.format == "xlsx":
-            yield pa.BufferReader(self._sheet_as_csv)
+        """Open the file as UTF-8, as far as its encoding is known. A workbook is read as CSV."""
+        if self._converted is not None:
+            yield pa.BufferReader(self._converted)
             return
         with self.open_bytes() as stream:
             try:
-                yield pa.transcoding_input_stream(stream, self._encoding, "utf-8")
+                yield pa.transcoding_input_stream(stream, self._encoding or "utf-8", "utf-8")
             except UnicodeError as error:
                 raise ValueError(f"cannot read {self.name}: {error}. Pass its encoding=.") from None
+
+    def replace_text(self, text: bytes, unit: str) -> None:
+        """From now on read `text`, each line of which stands for a `unit` of the file."""
+        self._converted, self._unit, self.text_start = text, unit, 0
+
+    def head(self, size: int = _HEAD_BYTES) -> bytes:
+        """The start of the text, as UTF-8."""
+        if self._converted is not None:
+            return self._converted[:size]
+        if self._encoding in (None, "utf-8") and size <= _HEAD_BYTES:
+            return self._raw_head[:size]
+        with self.open_text() as stream:
+            text = stream.read(size)
+        if self._encoding is None:
+            self._encoding = self._judge(text, is_cut=len(text) == size)
+            if self._encoding not in (None, "utf-8"):
+                return self.head(size)
+        return text
 
     @cached_property
     def text_start(self) -> int:
         """The first byte after the byte-order mark and the lines to skip."""
         pattern = re.compile(rb"(?:\xef\xbb\xbf)?(?:[^\r\n]*+(?:\r\n?|\n)){%d}" % self.options.skip)
-        with self.open_text() as stream:
-            head = stream.read(_HEAD_BYTES)
-            while not (skipped := pattern.match(head)) and (more := stream.read(len(head))):
-                head += more
+        size = _HEAD_BYTES
+        while not (skipped := pattern.match(head := self.head(size))) and len(head) == size:
+            size *= 4
         return skipped.end() if skipped else len(head)
 
     def blocks(self, dialect: Dialect, start: int | None = None, size: int = 0) -> Iterator[Block]:
@@ -120,18 +149,30 @@ class InputFile:
         start = self.text_start if start is None else start
         size = size or _config.batch_bytes()
         with self.open_text() as stream:
+            is_settled = self._converted is not None or self._encoding is not None
             stream.read(start)
             rest = np.empty(0, np.uint8)
             while True:
-                text, is_final = _read_after(rest, stream, max(size, len(rest)))
-                end, bad_quote = native.find_records(text, *dialect, is_final)
+                text, is_last = _read_after(rest, stream, max(size, len(rest)))
+                end, bad_quote = native.find_records(text, *dialect, is_last)
                 if bad_quote >= 0:
                     raise ValueError(
-                        f"{self.place(start + bad_quote)}: a quote is not closed at its cell's end"
+                        f"{self.place(start + bad_quote)}: a quote is not closed at its cell's "
+                        "end. If quotes are ordinary text in this file, pass quotes=False"
                     )
-                if end or is_final:
-                    yield self._checked(Block(text[:end], start))
-                if is_final:
+                block = Block(text[:end], start, is_last)
+                if not is_ascii(block.text):
+                    if not is_settled:  # so far it was ASCII, which is the same in all encodings
+                        is_settled = True
+                        self._encoding = encoding = self._judge(block.text, is_cut=False) or "utf-8"
+                        if encoding != "utf-8":
+                            stream = pa.transcoding_input_stream(stream, encoding, "utf-8")
+                            rest = np.frombuffer(str(text.data, encoding).encode(), np.uint8)
+                            continue
+                    self._require_utf8(block)
+                if end or is_last:
+                    yield block
+                if is_last:
                     return
                 _config.require_memory(
                     4 * (len(text) - end),
@@ -141,6 +182,15 @@ class InputFile:
                 rest, start = text[end:].copy(), start + end
                 _monitor.report(0, 0)
 
+    def map_blocks(
+        self, work: Callable[[Block], T], dialect: Dialect, start: int | None = None, size: int = 0
+    ) -> Iterator[T]:
+        """Yield what `work` makes of each block, in order. It may run on other threads."""
+        n_bytes = self.estimated_bytes if self.can_be_read_again else 0
+        return map_ahead(
+            work, self.blocks(dialect, start, size), n_bytes // (size or _config.batch_bytes())
+        )
+
     def place(self, byte: int) -> str:
         """Name the file and the line that holds this byte of its text."""
         n_feeds = n_returns = 0
@@ -148,58 +198,49 @@ class InputFile:
             while byte > 0 and (text := stream.read(min(byte, 1 << 22))):
                 n_feeds, n_returns = n_feeds + text.count(b"\n"), n_returns + text.count(b"\r")
                 byte -= len(text)
-        return f"{self.name}, line {1 + (n_feeds or n_returns)}"
+        return f"{self.name}, {self._unit} {1 + (n_feeds or n_returns)}"
 
     def _stored(self) -> Any:
         """What Arrow opens to read the bytes as they are stored."""
         return os.fspath(self.path)
 
-    def _checked(self, block: Block) -> Block:
+    def _require_utf8(self, block: Block) -> None:
         try:
             _arrow.strings((np.array([0, len(block.text)]), block.text)).validate(full=True)
         except pa.ArrowInvalid:
             valid = block.text.tobytes().decode(errors="replace").partition("\ufffd")[0]
             place = self.place(block.start + len(valid.encode()))
             raise ValueError(f"{place}: the text is not UTF-8. Pass its encoding=.") from None
-        return block
 
     @cached_property
-    def _head(self) -> bytes:
+    def _raw_head(self) -> bytes:
         with self.open_bytes() as stream:
             return stream.read(_HEAD_BYTES)
 
     @cached_property
-    def _encoding(self) -> str:
-        if self.options.encoding:
-            return codecs.lookup(self.options.encoding).name
-        from charset_normalizer import from_bytes
-
-        head = self._head
-        if len(head) == _HEAD_BYTES:  # cut before a character, in UTF-8 and UTF-16 alike
-            cuts = range(len(head) - 2, 0, -2)
-            head = head[
-                : next((at for at in cuts if head[at] >> 6 != 2 and head[at + 1] >> 3 != 27), 0)
-            ]
-        matches = from_bytes(
-            head, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
-        )
-        # Binary files and UTF-16 without its mark are full of NULs. Real text has at most a few.
-        found = [match for match in matches if 20 * str(match).count("\0") <= len(head)]
-        if not found:
-            raise ValueError(
-                f"{self.name} is not text that pyminer knows: pass encoding= or format="
-            )
-        return min((match.encoding for match in found), key=_ENCODINGS.index)
+    def _stated_format(self) -> str | None:
+        """The format, where no text has to be read to tell it."""
+        named = self.options.format or _EXTENSIONS.get(self.extension)
+        return named or _first_match(_BINARY_FORMATS, self._raw_head)
 
     @cached_property
-    def _sheet_as_csv(self) -> bytes:
-        import pandas
+    def _encoding(self) -> str | None:
+        """None while only ASCII has been seen."""
+        if self.options.encoding:
+            return codecs.lookup(self.options.encoding).name
+        return self._judge(self._raw_head, is_cut=len(self._raw_head) == _HEAD_BYTES)
 
-        with self.open_seekable() as file:
-            sheet = pandas.read_excel(
-                file, header=None, dtype=object, na_filter=False, engine="openpyxl"
-            )
-        return sheet.to_csv(header=False, index=False).encode()
+    def _judge(self, text: Any, *, is_cut: bool) -> str | None:
+        return judge_encoding(np.frombuffer(text, np.uint8), self.name, is_cut=is_cut)
+
+    @cached_property
+    def _converted(self) -> bytes | None:
+        if self._stated_format != "xlsx":
+            return None
+        self._unit = "row"
+        with self.open_seekable() as stream:
+            _config.require_memory(40 * stream.size(), self.name, "Save the sheet as CSV.")
+            return sheet_as_csv(io.BytesIO(stream.read()), self.name, self.options)
 
     def _copy_of_pipe(self, path: Path) -> Path:
         """A pipe can be read only once, and working out its shape takes several looks."""
@@ -213,6 +254,11 @@ class InputFile:
 def fit_in_memory(files: list[InputFile]) -> bool:
     """Whether to load the files whole. As 64-bit numbers and their codes, text grows tenfold."""
     return 16 * sum(file.estimated_bytes for file in files) <= _config.memory_limit()
+
+
+def quick_size(n_columns: int) -> int:
+    """Blocks that stay in the cache while they are parsed, but are worth a call for each column."""
+    return min(max(1 << 21, n_columns << 17), _config.batch_bytes())
 
 
 def _first_match(patterns: dict[str, bytes], head: bytes) -> str | None:
