@@ -1,0 +1,34 @@
+// The exact k items with the highest bias + p.q for each user, with no matrix of scores.
+//
+// Items are packed into panels, by descending promise. A few users meet a panel in registers, and
+// only scores above a user's k-th best leave them. A user stops once no later item can reach that
+// score by the Cauchy-Schwarz inequality. At worst, 2 flops for each user, item and factor.
+#pragma once
+
+#include "recommend/factors.hpp"
+#include "recommend/ranking.hpp"
+
+namespace pyminer::recommend {
+
+class Catalog {
+ public:
+  // `eligible` lists the items to offer. Of equal ones, the earlier wins.
+  Catalog(DenseView factors, span<const float> biases, span<const int32_t> eligible, Monitor& monitor);
+
+  // For each of the `rows` of `users`, leaving out the columns in that row of `seen`, if given.
+  Sparse best(DenseView users, span<const int32_t> rows, const SparseView* seen, int64_t k,
+              Monitor& monitor) const;
+
+ private:
+  class Search;
+  struct Reach {
+    float bias, length;
+  };
+
+  int64_t depth_;
+  Vector<int32_t> items_, positions_;
+  Vector<float> panels_;  // each holds its items' biases, and then a row for each factor
+  Vector<Reach> reaches_;  // the highest bias and length from each panel on
+};
+
+}  // namespace pyminer::recommend
