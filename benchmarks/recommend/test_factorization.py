@@ -40,7 +40,7 @@ def surprise_rmse(model, test):
 def as_low(test, peer_rmse):
     def check(model, peers):
         own, other = rmse(model.predict(test), test), peer_rmse(*peers.values())
-        assert own <= other
+        assert own <= other < test["rating"].std()
         return f"RMSE {own:.4f} against {other:.4f}"
 
     return check
@@ -57,10 +57,11 @@ def test_against_libmf(race, name, n_factors, n_epochs):
         peer = mf.MF(
             k=n_factors, nr_iters=n_epochs, nr_threads=os.cpu_count(), quiet=True, **penalties
         )
-        peer.fit(np.asfortranarray(train))
+        peer.fit(np.ascontiguousarray(train, np.float32))
         return peer
 
     def peer_rmse(peer):
+        # It reads by rows to fit, and by columns to predict.
         predicted = peer.predict(np.asfortranarray(test[["user", "item"]]))
         return rmse(predicted.clip(train["rating"].min(), train["rating"].max()), test)
 

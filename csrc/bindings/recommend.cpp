@@ -17,11 +17,15 @@ struct py::detail::type_caster<DenseView> {
   PYBIND11_TYPE_CASTER(DenseView, const_name("ndarray"));
 
   bool load(handle source, bool) {
-    make_caster<Singles> values;
-    if (!values.load(source, false)) return false;
-    const auto matrix = reinterpret_borrow<array>(source);
+    if (!array_t<float>::check_(source)) return false;
+    auto matrix = reinterpret_borrow<array>(source);
     if (matrix.ndim() != 2) return false;
-    value = {cast_op<Singles>(values), matrix.shape(0), matrix.shape(1)};
+    if (matrix.strides(1) != sizeof(float) || !(matrix.flags() & npy_api::NPY_ARRAY_ALIGNED_)) {
+      matrix = matrix.attr("copy")();
+      loader_life_support::add_patient(matrix);
+    }
+    value = {static_cast<const float*>(matrix.data()), matrix.shape(0), matrix.shape(1),
+             matrix.strides(0) / int64_t{sizeof(float)}};
     return true;
   }
 };
@@ -79,6 +83,7 @@ void define_training(py::module_& module) {
                return py::make_tuple(biases.mean, biases.spread, biases.lowest, biases.highest,
                                      std::move(biases.users), std::move(biases.items));
              });
+  module.attr("BIAS_FACTOR") = kBiasFactor;
   module.def("arrange", monitored(arrange));
   using GivenSide = std::tuple<DenseView, Singles, Singles>;
   module.def("descend", [](RaggedView<int32_t> blocks, int64_t side, GivenSide users,

@@ -13,8 +13,6 @@ using namespace simd::factors;
 
 constexpr int kSteps = 3;
 constexpr float kStartLength = 0.1f;
-// Above 1, so that the ridge bears less on the biases than on the other factors.
-constexpr float kBiasFactor = 3;
 // Four rows at a time share the loads and stores of the other vector, and one sum across lanes.
 using FourRows = std::array<const float*, 4>;
 
@@ -153,11 +151,11 @@ void solve(const AlsSide& side, span<const float> ridges, bool holds_first, Fact
           others,      gram.data(), side.weights.columns[row], side.weights.values_of(row),
           ridges[row], holds_first};
       const auto is_liked = [](float weight) { return weight > 0; };
+      if (holds_first) own[row][0] = kBiasFactor;
       if (std::any_of(equations.weights, equations.weights + equations.columns.size(), is_liked)) {
-        if (holds_first) own[row][0] = kBiasFactor;
         equations.improve(own[row], scratch.data(), monitor);
       } else {
-        std::fill_n(own[row], width, 0);
+        std::fill(own[row] + holds_first, own[row] + width, 0);
       }
     }
   });

@@ -15,6 +15,9 @@
 
 namespace pyminer::recommend {
 
+// Above 1, so that the ridge bears less on the biases than on the other factors.
+inline constexpr float kBiasFactor = 3;
+
 // The users or the items.
 struct AlsSide {
   const SparseView& weights;
@@ -25,7 +28,7 @@ struct AlsSide {
 struct AlsOptions {
   int64_t n_sweeps;
   float regularization;
-  bool has_biases;  // if so, the first factor is the same for all users
+  bool has_biases;  // if so, the first factor of each user is kBiasFactor
   uint64_t seed;
 };
 

@@ -7,10 +7,10 @@
 namespace pyminer::recommend {
 
 struct DenseView {
-  span<const float> values;
-  int64_t n_rows = 0, n_columns = 0;
+  const float* values = nullptr;
+  int64_t n_rows = 0, n_columns = 0, stride = 0;
 
-  const float* operator[](int64_t row) const { return values.data() + row * n_columns; }
+  const float* operator[](int64_t row) const { return values + row * stride; }
 };
 
 class Factors {

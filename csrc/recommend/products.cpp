@@ -14,7 +14,7 @@ constexpr float kTiny = std::numeric_limits<float>::min();
 constexpr int64_t kTermsPerCheckpoint = 1 << 22;
 // A scan costs this many times less for a column than a second visit does for a term.
 constexpr int64_t kScanAdvantage = kWidth;
-using Weighted [[gnu::vector_size(8)]] = float;  // a sum and its weight
+using Weighted = Two;  // a sum and its weight
 
 bool is_blank(float cell) { return cell == 0; }
 bool is_blank(Weighted cell) { return (cell[0] == 0) & (cell[1] == 0); }
@@ -32,9 +32,14 @@ template <class Cell>
 class Ranker {
  public:
   explicit Ranker(const Task& task)
-      : task_(task), left_(task.product.left), right_(task.product.right),
-        n_groups_(count_chunks(2 * task.k, 64) * 64), cells_(right_.n_columns, Cell{}),
-        scores_(right_.n_columns + n_groups_), columns_(right_.n_columns + 1), maxima_(n_groups_) {}
+      : task_(task),
+        left_(task.product.left),
+        right_(task.product.right),
+        n_groups_(count_chunks(2 * task.k, 64) * 64),
+        cells_(right_.n_columns, Cell{}),
+        scores_(right_.n_columns + n_groups_),
+        columns_(right_.n_columns + 1),
+        maxima_(n_groups_) {}
 
   span<const Candidate> rank(int32_t row, Monitor& monitor) {
     n_terms_ = add_terms(row, monitor);
@@ -55,7 +60,9 @@ class Ranker {
     } else if (task_.product.rule == Rule::kShrunk) {
       choose(row, [=](Cell cell, int64_t) { return cell[0] * cell[1] / (cell[1] + constant); });
     } else {
-      choose(row, [=](Cell cell, int64_t column) { return per_column[column] + cell[0] / (cell[1] + constant); });
+      choose(row, [=](Cell cell, int64_t column) {
+        return per_column[column] + cell[0] / (cell[1] + constant);
+      });
     }
     if (std::ssize(best_) > std::max<int64_t>(task_.k, 128)) {
       std::nth_element(best_.begin(), best_.begin() + task_.k, best_.end());
@@ -76,7 +83,8 @@ class Ranker {
       simd::prefetch(right_.columns[later].data());
       simd::prefetch(right_.values_of(later));
       const span<const int32_t> columns = right_.columns[middles[next]];
-      const float left = left_.values_of(row)[next], *const values = right_.values_of(middles[next]);
+      const float left = left_.values_of(row)[next], *const values =
+                                                         right_.values_of(middles[next]);
       const Weighted slope = {left, float(rule == Rule::kRightMean)};
       const Weighted base = {0, rule == Rule::kLeftMean ? left : float(rule == Rule::kShrunk)};
       const size_t n = columns.size();
@@ -105,10 +113,12 @@ class Ranker {
     const int32_t* const positions = task_.positions.data();
     const int64_t n_columns = right_.n_columns;
     if (n_terms_ * kScanAdvantage >= n_columns) {
-      for (int64_t column = 0; column < n_columns; ++column) scores[column] = score(cells[column], column);
+      for (int64_t column = 0; column < n_columns; ++column)
+        scores[column] = score(cells[column], column);
       std::fill_n(cells, n_columns, Cell{});
       if (!task_.finds_neighbors && std::ssize(task_.eligible) < n_columns) {
-        for (int64_t at = 0; at < n_columns; ++at) scores[at] = positions[at] < 0 ? kNever : scores[at];
+        for (int64_t at = 0; at < n_columns; ++at)
+          scores[at] = positions[at] < 0 ? kNever : scores[at];
       }
       return keep_highest(n_columns, [](int64_t at) { return int32_t(at); });
     }
@@ -177,12 +187,14 @@ template <class Cell>
 Sparse rank_with(const Task& task, span<const int32_t> rows, Monitor& monitor) {
   Rankings rankings(rows.size(), task.k, monitor);
   std::vector<std::unique_ptr<Padded<Ranker<Cell>>>> rankers(monitor.n_threads());
-  parallel_for(monitor, task.k > 0 ? rows.size() : 0, 32, [&](int64_t begin, int64_t end, int worker) {
-    auto& ranker = rankers[worker];
-    if (!ranker) ranker = std::make_unique<Padded<Ranker<Cell>>>(task);
-    for (int64_t at = begin; at < end; ++at) rankings.set(at, ranker->rank(rows[at], monitor), task.eligible);
-    monitor.advance(end - begin);
-  });
+  parallel_for(monitor, task.k > 0 ? rows.size() : 0, 32,
+               [&](int64_t begin, int64_t end, int worker) {
+                 auto& ranker = rankers[worker];
+                 if (!ranker) ranker = std::make_unique<Padded<Ranker<Cell>>>(task);
+                 for (int64_t at = begin; at < end; ++at)
+                   rankings.set(at, ranker->rank(rows[at], monitor), task.eligible);
+                 monitor.advance(end - begin);
+               });
   return std::move(rankings).finish();
 }
 
@@ -209,14 +221,16 @@ Sparse best_products(Product product, span<const int32_t> rows, span<const int32
   require(!seen || (seen->size() == product.left.size() && seen->n_columns == n_columns),
           "what was seen does not match the product");
   const Vector<int32_t> positions = positions_in(eligible, n_columns);
-  require(std::ranges::count(positions, -1) + std::ssize(eligible) == n_columns, "a column is eligible twice");
+  require(std::ranges::count(positions, -1) + std::ssize(eligible) == n_columns,
+          "a column is eligible twice");
   k = std::min(k, int64_t(eligible.size()));
   return rank({product, k, false, eligible, positions, seen}, rows, monitor);
 }
 
 std::pair<Vector<float>, Vector<float>> match_pairs(const SparseView& left, const SparseView& right,
                                                     span<const int32_t> left_rows,
-                                                    span<const int32_t> right_rows, Monitor& monitor) {
+                                                    span<const int32_t> right_rows,
+                                                    Monitor& monitor) {
   require(left_rows.size() == right_rows.size(), "the sizes differ");
   check_indices(left_rows, left.size());
   check_indices(right_rows, right.size());
@@ -225,10 +239,12 @@ std::pair<Vector<float>, Vector<float>> match_pairs(const SparseView& left, cons
     for (int64_t pair = begin; pair < end; ++pair) {
       const span<const int32_t> held = right.columns[right_rows[pair]];
       if (held.empty()) continue;
-      const float *value = left.values_of(left_rows[pair]), *const others = right.values_of(right_rows[pair]);
+      const float *value = left.values_of(left_rows[pair]), *const others =
+                                                                right.values_of(right_rows[pair]);
       for (const int32_t column : left.columns[left_rows[pair]]) {
         size_t at = 0;  // a binary search with no branch to mispredict
-        for (size_t n = held.size(); n > 1; n -= n / 2) at += (held[at + n / 2] <= column) * (n / 2);
+        for (size_t n = held.size(); n > 1; n -= n / 2)
+          at += (held[at + n / 2] <= column) * (n / 2);
         const float weight = *value++ * (held[at] == column);
         sums[pair] += weight * others[at];
         weights[pair] += weight;

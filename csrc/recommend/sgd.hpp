@@ -1,11 +1,11 @@
 // Matrix factorisation by stochastic gradient descent: target = user bias + item bias + p.q, with
 // a ridge for each rating. Each row has its own step, which shrinks with its squared errors so far.
 //
-// A load of ratings is cut into a grid of blocks. The blocks on a wrapped diagonal share no user and
-// no item, so threads work on them at once, and the order of the diagonals depends on the seed alone.
-// An epoch reads each block once, in sequence, and costs about 10 flops for a rating and a factor.
-// Gemulla and others, "Large-scale matrix factorization with distributed stochastic gradient
-// descent", 2011.
+// A load of ratings is cut into a grid of blocks. The blocks (b ^ d, b) of a diagonal d share no
+// user and no item, so threads work on them at once, and the order of the diagonals depends on the
+// seed alone. An epoch reads each block once, in sequence, and costs about 10 flops for a rating
+// and a factor. Gemulla and others, "Large-scale matrix factorization with distributed stochastic
+// gradient descent", 2011.
 #pragma once
 
 #include "recommend/factors.hpp"

@@ -10,6 +10,8 @@ _Singles: TypeAlias = NDArray[np.float32]
 _Sparse: TypeAlias = tuple[Integers, Codes, _Singles, Floats]  # offsets, columns, values, times
 _Side: TypeAlias = tuple[_Singles, _Singles, _Singles]  # factors, biases, paces
 
+BIAS_FACTOR: float
+
 class SparseView:
     def __init__(
         self, offsets: Integers, columns: Codes, values: _Singles, n_columns: int, /

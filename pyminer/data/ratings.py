@@ -54,7 +54,9 @@ class Events(NamedTuple):
     def decode(self, rows: Any = slice(None)) -> dict[str, Column]:
         labels = self.users.take(self.user_codes[rows]), self.items.take(self.item_codes[rows])
         numbers = [None if c is None else pa.array(c[rows]) for c in (self.ratings, self.times)]
-        return {role: c for role, c in zip(_KINDS, [*labels, *numbers], strict=True) if c is not None}
+        return {
+            role: c for role, c in zip(_KINDS, [*labels, *numbers], strict=True) if c is not None
+        }
 
 
 class Ratings(Summarized, Data):
@@ -93,12 +95,18 @@ class Ratings(Summarized, Data):
         self._open(data, {role: c for role, c in columns.items() if c is not None}, _KINDS, {})
 
     @classmethod
-    def as_before(cls, data: Any, headers: Headers, roles: Collection[str] = _KINDS) -> Self:
+    def as_before(
+        cls,
+        data: Any,
+        headers: Headers,
+        roles: Collection[str] = _KINDS,
+        **options: Unpack[FileKeywords],
+    ) -> Self:
         """Read these roles of what a model was given, from the columns that it knows, if there."""
         if isinstance(data, cls):
             return data
         ratings = cls.__new__(cls)
-        Data.__init__(ratings, data, {})
+        Data.__init__(ratings, data, options)
         ratings._open(data, {}, roles, headers)
         return ratings
 

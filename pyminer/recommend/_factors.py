@@ -56,7 +56,7 @@ class FactorModel(Recommender):
         self, users: Codes, k: int, eligible: Codes | None, seen: SparseRows | None
     ) -> SparseRows:
         catalog = self._catalog if eligible is None else self._catalog_of(eligible)
-        found = catalog.best(self.user_factors_, users, seen.view if seen else None, k)
+        found = catalog.best(self._free(self.user_factors_), users, seen.view if seen else None, k)
         return SparseRows.of(found, len(self._items))
 
     def _similar(self, items: Codes, k: int) -> SparseRows:
@@ -66,12 +66,12 @@ class FactorModel(Recommender):
         """What each item adds to its score, for any user."""
         return self._item_biases
 
-    def _traits(self) -> Singles:
-        """The factors by which items are alike."""
-        return self.item_factors_
+    def _free(self, factors: Singles) -> Singles:
+        """The factors that are no part of `_item_terms`."""
+        return factors
 
     def _catalog_of(self, items: Codes) -> native.Catalog:
-        return native.Catalog(self.item_factors_, self._item_terms(), items)
+        return native.Catalog(self._free(self.item_factors_), self._item_terms(), items)
 
     @cached_property
     def _catalog(self) -> native.Catalog:
@@ -79,4 +79,4 @@ class FactorModel(Recommender):
 
     @cached_property
     def _directions(self) -> DenseSimilarities:
-        return DenseSimilarities(unit_rows(self._traits()), self._popular)
+        return DenseSimilarities(unit_rows(self._free(self.item_factors_)), self._popular)

@@ -77,7 +77,9 @@ class Recommender(Model):
         return self._predict(self._read(X, None, ["user", "item", *["time"] * self._reads_times]))
 
     @querying
-    def query(self, users: Any = None, k: int = 10, items: Any = None, exclude_seen: bool = True) -> Table:
+    def query(
+        self, users: Any = None, k: int = 10, items: Any = None, exclude_seen: bool = True
+    ) -> Table:
         """Return the table (user, item, score, rank, fallback) of each user's best k items.
 
         `users` are listed in the order given, and by default all are. `items` are the only ones to
@@ -97,7 +99,9 @@ class Recommender(Model):
         return make_table(columns, self._backend)
 
     @querying
-    def query_one(self, user: Any, k: int = 10, items: Any = None, exclude_seen: bool = True) -> list[tuple[Any, float]]:
+    def query_one(
+        self, user: Any, k: int = 10, items: Any = None, exclude_seen: bool = True
+    ) -> list[tuple[Any, float]]:
         """Like `query` for one user, as a list of (item, score), which is far quicker to build."""
         best, _ = self._recommend(_ids.find(self._users, [user], "user"), k, items, exclude_seen)
         labels = map(self._items.objects.__getitem__, best.columns.tolist())
@@ -106,7 +110,11 @@ class Recommender(Model):
     @querying
     def similar_items(self, items: Any = None, k: int = 10) -> Table:
         """Return the table (item, match, similarity): up to k positive matches of each, or of all."""
-        codes = every(len(self._items)) if items is None else self._items.locate(_ids.as_ids(items), "item")
+        codes = (
+            every(len(self._items))
+            if items is None
+            else self._items.locate(_ids.as_ids(items), "item")
+        )
         best = self._similar(codes, _checked_k(k, len(codes), len(self._items)))
         columns = {
             "item": self._items.take(best.repeat(codes)),
@@ -143,7 +151,9 @@ class Recommender(Model):
         """For known pairs: what to add to the baseline or, without ratings, the score."""
         return 0
 
-    def _best(self, users: Codes, k: int, eligible: Codes | None, seen: SparseRows | None) -> SparseRows:
+    def _best(
+        self, users: Codes, k: int, eligible: Codes | None, seen: SparseRows | None
+    ) -> SparseRows:
         """Rank the items for known users. `eligible` is in order of popularity."""
         raise NotImplementedError
 
@@ -181,7 +191,9 @@ class Recommender(Model):
         self._offsets, self._columns, self._values = matrix.offsets, matrix.columns, matrix.values
         self._times = history.times if len(history.times) else None
         if self._is_rated:
-            *scale, self._user_biases, self._item_biases = native.fit_biases(matrix.view, *self._ridges(), _N_SWEEPS)
+            *scale, self._user_biases, self._item_biases = native.fit_biases(
+                matrix.view, *self._ridges(), _N_SWEEPS
+            )
             self._scale = np.array(scale)
         else:
             self._scale = np.zeros(4)
@@ -229,7 +241,9 @@ class Recommender(Model):
         scores[known] += estimates
         return scores.clip(*self._scale[2:])
 
-    def _recommend(self, users: Codes, k: int, items: Any, exclude_seen: bool, best: Any = None) -> tuple[SparseRows, AnyArray]:
+    def _recommend(
+        self, users: Codes, k: int, items: Any, exclude_seen: bool, best: Any = None
+    ) -> tuple[SparseRows, AnyArray]:
         """Rank by `_best` or `best`, and say who got the fallback. An unknown user is -1."""
         matrix, eligible, best = self._history.matrix, None, best or self._best
         if items is not None:
@@ -249,9 +263,13 @@ class Recommender(Model):
             np.append(known.values, self._shares[popular]),
             matrix.n_columns,
         )
-        return both.take(np.where(is_fallback, known.n_rows, np.cumsum(~is_fallback) - 1)), is_fallback
+        return both.take(
+            np.where(is_fallback, known.n_rows, np.cumsum(~is_fallback) - 1)
+        ), is_fallback
 
-    def _best_by_prior(self, prior: AnyArray, users: Codes, k: int, eligible: Codes | None, seen: SparseRows | None) -> SparseRows:
+    def _best_by_prior(
+        self, prior: AnyArray, users: Codes, k: int, eligible: Codes | None, seen: SparseRows | None
+    ) -> SparseRows:
         """Rank the items by a score that is the same for all users."""
         order = prior_order(prior, self._popular if eligible is None else eligible)
         left, right = SparseRows.empty(len(self._users), 0), SparseRows.empty(0, len(prior))
@@ -278,7 +296,7 @@ class Recommender(Model):
 
     @cached_property
     def _shares(self) -> AnyArray:
-        return (self._counts / max(np.count_nonzero(~self._is_stranger), 1)).astype(np.float32)
+        return (self._counts / max(int((~self._is_stranger).sum()), 1)).astype(np.float32)
 
     @cached_property
     def _popular(self) -> Codes:
@@ -302,14 +320,23 @@ class Recommender(Model):
         return state
 
     def _set_state(self, state: Any) -> None:
-        super()._set_state({name: np.asarray(value) if isinstance(value, Mappable) else value for name, value in state.items()})
+        super()._set_state(
+            {
+                name: np.asarray(value) if isinstance(value, Mappable) else value
+                for name, value in state.items()
+            }
+        )
 
     def _facts(self) -> str:
         entries = count(len(self._values), "rating" if self._is_rated else "pair")
-        return f"{entries} of {count(len(self._users), 'user')} and {count(len(self._items), 'item')}"
+        return (
+            f"{entries} of {count(len(self._users), 'user')} and {count(len(self._items), 'item')}"
+        )
 
 
 def _checked_k(k: int, n_rows: int, n_items: int) -> int:
     k = min(check_int("k", k, 0), n_items)
-    require_memory(_BYTES_PER_RESULT * n_rows * k, "The table", "Ask for fewer at a time, or lower k.")
+    require_memory(
+        _BYTES_PER_RESULT * n_rows * k, "The table", "Ask for fewer at a time, or lower k."
+    )
     return k

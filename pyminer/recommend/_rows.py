@@ -41,8 +41,8 @@ class SparseRows:
 
     @classmethod
     def from_scipy(cls, csr: Any) -> "SparseRows":
-        parts = (csr.indptr, np.int64), (csr.indices, np.int32), (csr.data, np.float32)
-        return cls.of(tuple(np.require(*part, ("C", "A")) for part in parts), csr.shape[1])
+        offsets, columns = csr.indptr.astype(np.int64), csr.indices.astype(np.int32, copy=False)
+        return cls(offsets, columns, csr.data.astype(np.float32, copy=False), csr.shape[1])
 
     def to_scipy(self) -> Any:
         from scipy import sparse
@@ -52,7 +52,9 @@ class SparseRows:
 
     @cached_property
     def view(self) -> native.SparseView:
-        parts: Any = (np.require(a, None, ("C", "A")) for a in (self.offsets, self.columns, self.values))
+        parts: Any = (
+            np.require(a, None, ("C", "A")) for a in (self.offsets, self.columns, self.values)
+        )
         return native.SparseView(next(parts), next(parts), next(parts), self.n_columns)
 
     @cached_property

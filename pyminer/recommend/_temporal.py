@@ -21,7 +21,7 @@ TEMPORAL_STATE = {
     "_temporal_centers": Optional(Array(np.float64, "users")),
     "_temporal_drifts": Optional(Array(np.float64, "users")),
     "_temporal_days": Optional(Array(np.int64, "days")),
-    "_temporal_moods": Optional(Array(np.float32, "days")),
+    "_temporal_moods": Optional(Array(np.float64, "days")),
 }
 
 
@@ -31,15 +31,18 @@ class TemporalBiases(NamedTuple):
     centers: Floats  # each user's mean time, as a share of the span
     drifts: Floats  # how fast each user's bias moves away from there
     days: Integers  # each user and day with a rating, in one sorted number
-    moods: Singles  # the bias on that day
+    moods: Floats  # the bias on that day
 
     @classmethod
-    def fit(cls, history: History, deviations: Callable[[SparseRows, slice], SparseRows]) -> "TemporalBiases":
+    def fit(
+        cls, history: History, deviations: Callable[[SparseRows, slice], SparseRows]
+    ) -> "TemporalBiases":
         matrix, times = history.matrix, history.times
         if not len(times) or not np.isfinite(times.min()):
             raise ValueError("temporal=True needs a column of times: name it with time=")
         span = np.array([times.min(), times.max()])
-        centers, drifts, days, moods = [], [], [], []
+        parts: list[list[AnyArray]] = [[], [], [], []]
+        centers, drifts, days, moods = parts
         sums, counts = np.zeros((2, matrix.n_columns * _N_PERIODS))
         for rows, entries, load in matrix.loads():
             left, users = deviations(load, rows).values.astype(np.float64), load.entry_rows()
@@ -48,7 +51,9 @@ class TemporalBiases(NamedTuple):
             distances = _distances(shares, centers[-1][users])
             drifts.append(_ridge_fit(users, distances, left, _DRIFT_RIDGE, load.n_rows))
             left -= drifts[-1][users] * distances
-            distinct, groups = np.unique(_days(span, users + rows.start, times[entries]), return_inverse=True)
+            distinct, groups = np.unique(
+                _days(span, users + rows.start, times[entries]), return_inverse=True
+            )
             days.append(distinct)
             moods.append(_ridge_fit(groups, np.ones(len(left)), left, _DAY_RIDGE, len(distinct)))
             left -= moods[-1][groups]
@@ -56,16 +61,12 @@ class TemporalBiases(NamedTuple):
             sums += np.bincount(cells, left, len(sums))
             counts += np.bincount(cells, minlength=len(sums))
         periods = (sums / (counts + _PERIOD_RIDGE)).astype(np.float32).reshape(-1, _N_PERIODS)
-        joined = [np.concatenate(parts) for parts in (centers, drifts, days, moods)]
-        return cls(span, periods, joined[0], joined[1], joined[2], joined[3].astype(np.float32))
+        return cls(span, periods, *map(np.concatenate, parts))
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> "TemporalBiases | None":
         parts: list[Any] = [state.get(name) for name in TEMPORAL_STATE]
         return None if any(part is None for part in parts) else cls(*parts)
-
-    def to_state(self) -> dict[str, Any]:
-        return dict(zip(TEMPORAL_STATE, self, strict=True))
 
     def of_users(self, users: Codes, shares: Any = 1.0) -> AnyArray:
         return self.drifts[users] * _distances(shares, self.centers[users])

@@ -60,7 +60,7 @@ class ImplicitALS(FactorModel):
     Hu, Koren and Volinsky, "Collaborative filtering for implicit feedback datasets", 2008.
     """
 
-    _state = {**FactorModel._state, "regularization_": Value(float)}
+    _state = {**FactorModel._state, "regularization_": Value(float), "_has_biases": Value(bool)}
     _rates = False
 
     def __init__(
@@ -98,7 +98,10 @@ class ImplicitALS(FactorModel):
             weights.add(some)
             squares += float(np.square(some + (some > 0)).sum(dtype=np.float64))
         is_auto = self.regularization == "auto"
-        self.regularization_ = self._choose_ridge(squares) if is_auto else float(self.regularization)
+        self.regularization_ = (
+            self._choose_ridge(squares) if is_auto else float(self.regularization)
+        )
+        self._has_biases = bool(self.biases)
         by_user = matrix.with_values(weights.finish())
         of_users, of_items = native.alternate(
             by_user.view,
@@ -109,7 +112,7 @@ class ImplicitALS(FactorModel):
             which(items.is_touched),
             self.n_epochs,
             self.regularization_,
-            bool(self.biases),
+            self._has_biases,
             check_seed(self.random_state),
         )
         self._keep_factors(of_users, of_items, "lower alpha, or raise regularization")
@@ -127,7 +130,12 @@ class ImplicitALS(FactorModel):
         density, confidence = min(n_liked / math.prod(sides), 0.9), math.sqrt(squares / n_liked)
         unexplained = math.sqrt(1 - density) / (1 - density + confidence * density)
         noise = unexplained * sum(math.sqrt(squares / n) for n in sides)
-        return float(f"{_AUTO_SHARE * noise:.3g}")  # rounded, so that the order of sums is no matter
+        return float(
+            f"{_AUTO_SHARE * noise:.3g}"
+        )  # rounded, so that the order of sums is no matter
 
-    def _traits(self) -> Singles:
-        return self.item_factors_[:, int(self.biases) :]
+    def _item_terms(self) -> Singles:
+        return self.item_factors_[:, 0] * np.float32(native.BIAS_FACTOR * self._has_biases)
+
+    def _free(self, factors: Singles) -> Singles:
+        return factors[:, int(self._has_biases) :]

@@ -73,7 +73,8 @@ class ContentBased(Recommender):
         return self._listed[0]
 
     def _learn(self, users: Change, items: Change) -> None:
-        listed, features = vars(self).pop("_listed")
+        listed, features = self._listed
+        del self._listed
         rows = listed.find(self._items.values)
         if not native.count_columns(self._history.matrix.view, False)[rows >= 0].any():
             raise ValueError("item_features has none of the rated items: index it by their labels")
@@ -97,20 +98,29 @@ class ContentBased(Recommender):
     def _weights(self, ratings: SparseRows, users: Codes) -> SparseRows:
         if not self._is_rated:
             return ratings.with_values(ratings.values.clip(0))
-        return ratings.with_values(ratings.values - ratings.repeat(self._scale[0] + self._user_biases[users]))
+        return ratings.with_values(
+            ratings.values - ratings.repeat(self._scale[0] + self._user_biases[users])
+        )
 
     def _profiles(self, users: Codes) -> Iterator[tuple[slice, SparseRows, Any, AnyArray]]:
         """Yield some of the users at a time: their ratings, unit profiles and former lengths."""
         counts = self._history.matrix.lengths[users]
         sizes = np.minimum(counts * self._features.lengths.max(), self._n_features)
-        for run in runs(offsets_of(counts + (sizes if self._dense is None else self._n_features)), load_size()):
+        for run in runs(
+            offsets_of(counts + (sizes if self._dense is None else self._n_features)), load_size()
+        ):
             ratings = self._history.matrix.take(users[run])
             weights = self._weights(ratings, users[run]).to_scipy()
             if self._dense is None:
                 sums = SparseRows.from_scipy((weights @ self._features.to_scipy()).sorted_indices())
                 squares = np.square(sums.values, dtype=np.float64)
                 lengths = np.sqrt(np.bincount(sums.entry_rows(), squares, sums.n_rows))
-                yield run, ratings, sums.with_values(sums.values * sums.repeat(inverse(lengths))), lengths
+                yield (
+                    run,
+                    ratings,
+                    sums.with_values(sums.values * sums.repeat(inverse(lengths))),
+                    lengths,
+                )
             else:
                 dense = weights @ self._dense
                 lengths = row_lengths(dense)
@@ -125,7 +135,9 @@ class ContentBased(Recommender):
             pairs = order[starts[run.start] : starts[run.stop]]
             rows = (numbers[pairs] - run.start).astype(np.int32)
             if self._dense is None:
-                cosines[pairs] = native.match_pairs(self._features.view, profiles.view, items[pairs], rows)[0]
+                cosines[pairs] = native.match_pairs(
+                    self._features.view, profiles.view, items[pairs], rows
+                )[0]
             else:
                 cosines[pairs] = native.dot_pairs(profiles, self._dense, rows, items[pairs])
             lengths[pairs] = of_run[rows]
@@ -134,19 +146,34 @@ class ContentBased(Recommender):
     def _estimate(self, users: Codes, items: Codes, times: Floats | None) -> Any:
         return self._slope * self._cosines(users, items)[0]
 
-    def _best(self, users: Codes, k: int, eligible: Codes | None, seen: SparseRows | None) -> SparseRows:
+    def _best(
+        self, users: Codes, k: int, eligible: Codes | None, seen: SparseRows | None
+    ) -> SparseRows:
         n_items, order = len(self._items), self._popular if eligible is None else eligible
         if self._dense is not None:
             zeros = np.zeros(n_items, np.float32)
-            catalog = self._search.catalog if eligible is None else native.Catalog(self._dense, zeros, order)
+            catalog = (
+                self._search.catalog
+                if eligible is None
+                else native.Catalog(self._dense, zeros, order)
+            )
         parts = [SparseRows.empty(0, n_items)]
         for _, ratings, profiles, _ in self._profiles(users):
             rows = every(ratings.n_rows)
             if self._dense is None:
-                parts.append(best_products(profiles, self._search.right, rows, order, seen and ratings, k))
+                parts.append(
+                    best_products(profiles, self._search.right, rows, order, seen and ratings, k)
+                )
             else:
-                parts.append(SparseRows.of(catalog.best(profiles, rows, ratings.view if seen else None, k), n_items))
-        lengths, columns, values = (np.concatenate([getattr(part, name) for part in parts]) for name in ("lengths", "columns", "values"))
+                parts.append(
+                    SparseRows.of(
+                        catalog.best(profiles, rows, ratings.view if seen else None, k), n_items
+                    )
+                )
+        lengths, columns, values = (
+            np.concatenate([getattr(part, name) for part in parts])
+            for name in ("lengths", "columns", "values")
+        )
         return SparseRows(offsets_of(lengths), columns, values.clip(-1, 1), n_items)
 
     def _similar(self, items: Codes, k: int) -> SparseRows:
@@ -154,11 +181,15 @@ class ContentBased(Recommender):
 
     @cached_property
     def _features(self) -> SparseRows:
-        return SparseRows(self._feature_offsets, self._feature_columns, self._feature_values, self._n_features)
+        return SparseRows(
+            self._feature_offsets, self._feature_columns, self._feature_values, self._n_features
+        )
 
     @cached_property
     def _dense(self) -> Singles | None:
-        is_dense = len(self._items) * self._n_features <= _SPARSEST_DENSE * len(self._feature_values)
+        is_dense = len(self._items) * self._n_features <= _SPARSEST_DENSE * len(
+            self._feature_values
+        )
         return self._features.to_scipy().toarray() if is_dense else None
 
     @cached_property

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from pyminer.recommend._temporal import TEMPORAL_STATE, TemporalBiases
 
 # Ratings are shuffled within loads of this many, so it is part of the result.
 _LOAD_SIZE = 1 << 22
-_SMALLEST_BLOCK, _LARGEST_SIDE = 1024, 32
+_SMALLEST_BLOCK, _LARGEST_SIDE = 2048, 32
 
 
 class MatrixFactorization(FactorModel):
@@ -100,7 +101,7 @@ class MatrixFactorization(FactorModel):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_float("regularization", self.regularization, 0, 1e6)
-        check_float("learning_rate", self.learning_rate, 0, 10, "(]")
+        check_float("learning_rate", self.learning_rate, 1e-9, 10)
         if check_bool("temporal", self.temporal) > check_bool("biases", self.biases):
             raise ValueError("temporal=True needs biases=True")
 
@@ -108,7 +109,8 @@ class MatrixFactorization(FactorModel):
         matrix, seed = self._history.matrix, check_seed(self.random_state)
         of_users, of_items = self._starting_factors(users, items)
         temporal = TemporalBiases.fit(self._history, self._deviations) if self.temporal else None
-        vars(self).update(temporal.to_state() if temporal else dict.fromkeys(TEMPORAL_STATE))
+        for name, part in zip_longest(TEMPORAL_STATE, temporal or ()):
+            setattr(self, name, part)
         trained = which(users.is_touched & (matrix.lengths > 0))
         blocks, side, counts = self._arrange(trained, temporal, seed)
         # An item moves only as far as the ratings at hand speak for all that it has.

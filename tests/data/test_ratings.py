@@ -52,3 +52,27 @@ def test_bad_rows_are_named():
 def test_real_files(name, sizes):
     ratings = Ratings(data_path(f"ratings/{name}"))
     assert (ratings.n_ratings, len(ratings.users), len(ratings.items)) == sizes
+
+
+@pytest.mark.parametrize(
+    "names", [["movieId", "rating", "userId"], ["what", "stars", "Customer ID"]]
+)
+def test_usual_headers_say_what_a_column_is(names):
+    frame = pd.DataFrame(COLUMNS)[["what", "stars", "who"]].set_axis(names, axis=1)
+    assert rows_of(Ratings(frame)) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("name", "times"), [("timestamp", [86400]), ("when", pd.to_datetime(["1970-01-02"]))]
+)
+def test_a_third_column_of_times_is_no_rating(name, times):
+    frame = Ratings(pd.DataFrame({"who": [1], "what": [2], name: times})).to_frame()
+    assert frame.to_dict("list") == {"user": [1], "item": [2], "time": [86400]}
+
+
+def test_taken_rows_keep_only_their_own_labels():
+    taken = Ratings(ROWS).take(np.array([1]))
+    assert (rows_of(taken), taken.users.tolist()) == (ROWS[1:], [1])
+    assert taken.partitions().collect().to_pylist() == [{"user": 1, "item": 0, "rating": 3}]
+    with pytest.raises(ValueError, match="X has 1 rows, but y has 2"):
+        taken.with_ratings([1, 2])

@@ -7,6 +7,7 @@
 namespace pyminer::simd::factors {
 
 using Floats = Register<float>;
+using Two [[gnu::vector_size(8)]] = float;
 using Four [[gnu::vector_size(16)]] = float;
 inline constexpr int kWidth = kLanes<float>;
 
