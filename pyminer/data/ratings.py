@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from pyminer import _arrow, engines
+from pyminer._config import require_memory
 from pyminer._labels import Column, Labels, encode
 from pyminer._sparse import checked_csr, is_sparse
 from pyminer._summary import Summarized, count
@@ -18,7 +19,7 @@ from pyminer._types import AnyArray, Codes, Floats
 from pyminer.data.base import Data
 from pyminer.data.cells import Field, Kind
 from pyminer.data.files.options import FileKeywords
-from pyminer.data.tables import ColumnKey, FrameTable, SourceTable, open_table
+from pyminer.data.tables import ColumnKey, Fields, FrameTable, SourceTable, open_table
 
 _KINDS: dict[str, Kind] = {"user": "label", "item": "label", "rating": "number", "time": "time"}
 # Headers that say what their column is, wherever it stands.
@@ -113,6 +114,11 @@ class Ratings(Summarized, Data):
     def _open(
         self, data: Any, named: Mapping[str, ColumnKey], roles: Collection[str], before: Headers
     ) -> None:
+        if isinstance(data, np.ndarray) and data.ndim == 2 and data.shape[1] > 4 and not named:
+            raise ValueError(
+                f"an array's columns are user, item, rating and time, but it has the shape "
+                f"{data.shape}. Name the columns, or pass a table of users by items as a sparse matrix."
+            )
         table = open_table(data, self._options, named.values()) or _as_table(data)
         positions = _positions(table, named, "rating" in roles, before)
         self._table: SourceTable | None = table
@@ -127,16 +133,10 @@ class Ratings(Summarized, Data):
         }
         self.has_ratings, self.has_times = "rating" in names, "time" in names
         self.in_memory, self.is_from_files = table.in_memory, self._reopen is not None
-        if self.in_memory:
+        if is_sparse(data) and (positions["user"], positions["item"]) == (0, 1):
+            self.events = _events_of_matrix(table, self._fields, data.shape)
+        elif self.in_memory:
             self.events = Events.encode(table.read(self._fields))
-        if is_sparse(data):  # rows and columns without an entry are users and items too
-            users, items = map(Labels.range, data.shape)
-            self.events = self.events._replace(
-                user_codes=self.users.astype(np.int32)[self.events.user_codes],
-                item_codes=self.items.astype(np.int32)[self.events.item_codes],
-                users=users,
-                items=items,
-            )
 
     @cached_property
     def events(self) -> Events:
@@ -204,6 +204,16 @@ def _as_table(data: Any) -> SourceTable:
         if (abs(ids) < 2**53).all() and (ids == np.round(ids)).all():
             return FrameTable(range(data.shape[1]), [*ids.astype(np.int64).T, *data[:, 2:].T])
     return FrameTable.of_records(data, 3)
+
+
+def _events_of_matrix(table: SourceTable, fields: Fields, shape: tuple[int, int]) -> Events:
+    """Rows and columns without an entry are users and items too."""
+    if max(shape) >= 2**31:
+        raise ValueError(f"a matrix may have up to 2**31 - 1 rows and columns, got {shape}")
+    require_memory(64 * sum(shape), "The matrix's users and items", "Pass its entries as a table.")
+    columns = {role: _arrow.to_numpy(cells) for role, cells in table.read(fields).items()}
+    users, items = (columns[role].astype(np.int32, copy=False) for role in ("user", "item"))
+    return Events(users, items, columns.get("rating"), None, *map(Labels.range, shape))
 
 
 def find_usual(names: list[Any], role: str) -> int | None:

@@ -43,26 +43,33 @@ class Change(NamedTuple):
 class _Numbering:
     """The old and the new labels of one side, numbered together."""
 
-    def __init__(self, noun: str, old: Labels | None, listed: Labels | None, new: Column, is_from_files: bool) -> None:
+    def __init__(
+        self, noun: str, old: Labels | None, listed: Labels | None, new: Column, is_from_files: bool
+    ) -> None:
         known = old or listed
-        self._fresh, self._typed = Labels(new), _ids.as_known(known, new, is_from_files)
+        self._fresh, typed = Labels(new), _ids.as_known(known, new, is_from_files)
         if known:
-            _ids.refuse_other_type(known, self._typed, noun)
+            _ids.refuse_other_type(known, typed, noun)
         if old and listed:
             _ids.refuse_other_type(old, listed.values, noun)
-        parts = [self._typed, *(labels.values for labels in (old, listed) if labels)]
+        parts = [typed, *(labels.values for labels in (old, listed) if labels)]
         (self._places, *others), self.labels = _ids.unite(parts if known else [new])
         self._is_same = known is None
-        self.change = Change(others[0] if old else every(0), np.zeros(len(self.labels), bool))
-        self.change.is_touched[self._places] = True
+        self.change = Change(others[0] if old else every(0), np.full(len(self.labels), not old))
 
     def renumber(self, codes: Codes, labels: Labels) -> Codes:
+        """Number a batch of new events, and note whom they touch."""
         if labels.values is not self._fresh.values:
-            return self._places[self._fresh.find(labels.values)][codes]
-        return codes if self._is_same else self._places[codes]
+            codes = self._fresh.find(labels.values)[codes]
+        if not self._is_same:
+            codes = self._places[codes]
+            self.change.is_touched[codes] = True
+        return codes
 
 
-def extend(old: History | None, ratings: Ratings, listed_items: Labels | None, add_up: bool) -> tuple[History, Change, Change]:
+def extend(
+    old: History | None, ratings: Ratings, listed_items: Labels | None, add_up: bool
+) -> tuple[History, Change, Change]:
     """Add the ratings. `listed_items` are known even without any."""
     with _reading(ratings) as read:
         seen_users, seen_items = _ids.Seen(), _ids.Seen()
@@ -71,12 +78,20 @@ def extend(old: History | None, ratings: Ratings, listed_items: Labels | None, a
             seen_items.add(events.items)
         from_files = ratings.is_from_files
         users = _Numbering("user", old.users if old else None, None, seen_users.all(), from_files)
-        items = _Numbering("item", old.items if old else None, listed_items, seen_items.all(), from_files)
+        items = _Numbering(
+            "item", old.items if old else None, listed_items, seen_items.all(), from_files
+        )
         old_times = old.times if old else NO_TIMES
         is_timed = not add_up and (ratings.has_times or len(old_times) > 0)
 
         def times_or(times: Floats | None, usual: Callable[[], float], n: int) -> Floats:
-            return NO_TIMES if not is_timed else np.full(n, usual()) if times is None or not len(times) else times
+            return (
+                NO_TIMES
+                if not is_timed
+                else np.full(n, usual())
+                if times is None or not len(times)
+                else times
+            )
 
         def old_batches(matrix: SparseRows) -> Iterator[Batch]:
             for rows, entries, load in matrix.loads(load_size()):
@@ -97,7 +112,9 @@ def extend(old: History | None, ratings: Ratings, listed_items: Labels | None, a
             for events in read()
         )
         nothing = Batch(every(0), every(0), np.empty(0, np.float32))
-        batches = chain(old_batches(old.matrix) if old else [], new_batches if len(users.labels) else [nothing])
+        batches = chain(
+            old_batches(old.matrix) if old else [], new_batches if len(users.labels) else [nothing]
+        )
         matrix, times = gather(batches, (len(users.labels), len(items.labels)), add_up)
     return History(users.labels, items.labels, matrix, times), users.change, items.change
 
@@ -121,7 +138,9 @@ def _values_of(events: Events) -> AnyArray:
     with np.errstate(over="ignore"):
         values = events.ratings.astype(np.float32)
     if max(values.max(initial=0), -values.min(initial=0)) > _LARGEST:
-        row = {role: cells.tolist()[0] for role, cells in events.decode([abs(values).argmax()]).items()}
+        row = {
+            role: cells.tolist()[0] for role, cells in events.decode([abs(values).argmax()]).items()
+        }
         raise ValueError(
             f"the rating {row['rating']:g} of the user {row['user']!r} for the item {row['item']!r} "
             f"is beyond ±{_LARGEST:g}"

@@ -15,8 +15,6 @@ from pyminer._types import AnyArray, Codes, Integers
 
 Singles: TypeAlias = NDArray[np.float32]
 NOTHING = np.empty(0, np.float32)
-# Large matrices are worked on in loads of about this many entries.
-LOAD_SIZE = 1 << 22
 
 
 class SparseRows:
@@ -96,7 +94,7 @@ class SparseRows:
         probes = SparseRows.identity(self.n_columns)
         return native.match_pairs(probes.view, self.view, columns, rows)[1] > 0
 
-    def loads(self, size: int = LOAD_SIZE) -> Iterator[tuple[slice, slice, "SparseRows"]]:
+    def loads(self, size: int) -> Iterator[tuple[slice, slice, "SparseRows"]]:
         """Yield runs of whole rows: which rows, which entries, and those as a matrix."""
         for rows in runs(self.offsets, size):
             offsets = self.offsets[rows.start : rows.stop + 1]

@@ -11,7 +11,7 @@ from pyminer._config import memory_limit, require_memory
 from pyminer._mapped import Spool
 from pyminer._native import recommend as native
 from pyminer._types import Codes, Floats
-from pyminer.recommend._rows import LOAD_SIZE, Singles, SparseRows, every, runs
+from pyminer.recommend._rows import Singles, SparseRows, every, runs
 
 NO_TIMES = np.empty(0)
 _N_BUCKETS = 1024
@@ -40,7 +40,8 @@ def most_in_memory() -> int:
 
 
 def load_size() -> int:
-    return min(most_in_memory(), LOAD_SIZE)
+    """How many events to take in one step of a longer job, so that Ctrl-C need not wait."""
+    return min(most_in_memory(), 1 << 22)
 
 
 def new_spool(dtype: type) -> Spool:

@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pyminer._config import require_memory
 from pyminer._state import Array, Optional
 from pyminer._types import AnyArray, Codes, Floats, Integers
 from pyminer.recommend._history import History
 from pyminer.recommend._rows import Singles, SparseRows, inverse
 
 _N_PERIODS = 30
+_LOAD_SIZE = 1 << 19
 _DRIFT_POWER = 0.4
 _SECONDS_PER_DAY = 86_400
 _PERIOD_RIDGE, _DRIFT_RIDGE, _DAY_RIDGE = 50.0, 5.0, 8.0
@@ -40,11 +42,13 @@ class TemporalBiases(NamedTuple):
         matrix, times = history.matrix, history.times
         if not len(times) or not np.isfinite(times.min()):
             raise ValueError("temporal=True needs a column of times: name it with time=")
+        n_bytes = 28 * _N_PERIODS * matrix.n_columns
+        require_memory(n_bytes, "The items' biases by period", "Pass temporal=False.")
         span = np.array([times.min(), times.max()])
         parts: list[list[AnyArray]] = [[], [], [], []]
         centers, drifts, days, moods = parts
         sums, counts = np.zeros((2, matrix.n_columns * _N_PERIODS))
-        for rows, entries, load in matrix.loads():
+        for rows, entries, load in matrix.loads(_LOAD_SIZE):
             left, users = deviations(load, rows).values.astype(np.float64), load.entry_rows()
             shares = _shares(span, times[entries])
             centers.append(np.bincount(users, shares, load.n_rows) * inverse(load.lengths))
@@ -58,8 +62,8 @@ class TemporalBiases(NamedTuple):
             moods.append(_ridge_fit(groups, np.ones(len(left)), left, _DAY_RIDGE, len(distinct)))
             left -= moods[-1][groups]
             cells = load.columns.astype(np.int64) * _N_PERIODS + _periods(shares)
-            sums += np.bincount(cells, left, len(sums))
-            counts += np.bincount(cells, minlength=len(sums))
+            np.add.at(sums, cells, left)
+            np.add.at(counts, cells, 1.0)
         periods = (sums / (counts + _PERIOD_RIDGE)).astype(np.float32).reshape(-1, _N_PERIODS)
         return cls(span, periods, *map(np.concatenate, parts))
 

@@ -76,3 +76,8 @@ def test_taken_rows_keep_only_their_own_labels():
     assert taken.partitions().collect().to_pylist() == [{"user": 1, "item": 0, "rating": 3}]
     with pytest.raises(ValueError, match="X has 1 rows, but y has 2"):
         taken.with_ratings([1, 2])
+
+
+def test_a_dense_table_of_users_by_items_is_not_taken_for_rows():
+    with pytest.raises(ValueError, match="as a sparse matrix"):
+        Ratings(np.eye(5))

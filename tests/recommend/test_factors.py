@@ -94,9 +94,10 @@ def test_temporal_biases_follow_a_change_and_query_takes_the_latest():
     frame["rating"] += np.linspace(-1, 1, 2000)
     X, y = frame[["user", "item", "time"]].to_numpy(), frame["rating"]
     model = MatrixFactorization(4, temporal=True).fit(X, y)
-    early, late, far = model.predict([(0, 1, 0), (0, 1, 2001 * 3600 + 86400), (0, 1, 1e18)])
-    assert late - early > 1
-    assert late == far == model.predict([(0, 1)])[0]
+    pairs = frame[["user", "item"]]
+    early, late, far = (model.predict(pairs.assign(time=time)) for time in (0, 2100 * 3600, 1e18))
+    assert (late - early).mean() > 0.9
+    assert late.tolist() == far.tolist() == model.predict(pairs).tolist()
     assert_best(model, model.query(exclude_seen=False), all_predictions(model), 10)
     with pytest.raises(ValueError, match="needs a column of times"):
         model.fit(X[:, :2], y)
