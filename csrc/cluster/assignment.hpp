@@ -1,0 +1,44 @@
+// The nearest center of each row, kept exact while the centers move.
+//
+// A row is measured again only once the centers have moved by as much as its nearest center led the
+// second (Hamerly, 2010). Where it pays, those rows are grouped by cluster, and each group meets only
+// the centers within twice its radius. Neither changes the result.
+#pragma once
+
+#include "cluster/space.hpp"
+
+namespace pyminer::cluster {
+
+class Assignment {
+ public:
+  Assignment(Space& space, int32_t n_centers, Monitor& monitor);
+
+  // `drifts` is how far each center has moved since the last call. Then calls
+  // visit(chunk, the chunk's rows that were measured) for each chunk, on any thread.
+  void update(span<const double> centers, span<const double> drifts,
+              const std::function<void(int64_t, span<const int64_t>)>& visit);
+  // Moves a row by force, until the next update.
+  void move(int64_t row, int32_t center);
+
+  const int64_t grain, n_chunks;
+  Vector<int32_t> labels;
+
+ private:
+  void add_drifts(span<const double> drifts);
+  span<const int64_t> find_stale(int64_t begin, int64_t end);
+  span<const int64_t> stale_of(int64_t chunk) const;
+  void measure(span<const int64_t> rows, span<const int32_t> candidates, double horizon, int worker);
+  double measure_by_cluster(span<const double> centers);
+
+  Space& space_;
+  Monitor& monitor_;
+  const Vector<int32_t> all_;
+  // For each cluster, totals over all updates: its own drift, and what its rows' lead may have lost.
+  Vector<double> drifted_, lost_;
+  // For each row, its lead and its distance, in terms of those totals, so that they need no updates.
+  Vector<double> leads_, reaches_;
+  Vector<int64_t> stale_, n_stale_;  // by chunk
+  int64_t n_updates_ = 0, next_grouping_ = 1;
+};
+
+}  // namespace pyminer::cluster
