@@ -111,11 +111,12 @@ class Labeller(PointModel):
         return self.predict(X) if labels is None else labels
 
 
-class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Labeller, ClusterMixin):
+class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Labeller):
     """Gives each row to the nearest of `cluster_centers_`."""
 
     _is_cosine: bool = False
     _state: ClassVar[dict[str, Field]] = INPUT_STATE | LABEL_STATE
+    fit_predict = Labeller.fit_predict
 
     @querying
     def transform(self, X: Any) -> Any:
@@ -132,7 +133,6 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Labeller, C
         inertia = self._source(X, sample_weight).reduce(measure, np.add)[0]
         return -float(inertia) / (1 + self._is_cosine)
 
-    @querying
     def centers_table(self) -> Table:
         """Return a row for each cluster: its number, its size, and its center by column name."""
         names = self.__dict__.get("feature_names_in_")

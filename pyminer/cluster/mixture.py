@@ -12,13 +12,12 @@ from sklearn.exceptions import ConvergenceWarning
 from pyminer._checks import check_choice, check_float, check_int, check_seed
 from pyminer._config import require_memory
 from pyminer._model import fitting, querying, updating
-from pyminer._native import cluster as native
 from pyminer._state import Array, Optional, Value
 from pyminer._summary import count
 from pyminer._tables import Table, make_table
 from pyminer._types import Codes, Floats
 from pyminer.cluster._base import INPUT_STATE, Labeller, check_centers, check_count
-from pyminer.cluster._em import Em, Fit, Mixture
+from pyminer.cluster._em import Em, Mixture
 from pyminer.cluster._lloyd import Lloyd
 from pyminer.cluster._outputs import Output, add_up
 from pyminer.cluster._points import Points, StoredPoints, require_rows
@@ -125,7 +124,7 @@ class GaussianMixture(DensityMixin, Labeller):
             )
         self._keep(found.mixture, found.history[-1])
         self._history, self.converged_ = found.history, found.converged
-        self._describe(source, found.mixture.means.shape[1])
+        self._describe(source, self.means_.shape[1])
         if not found.converged and em.tol > 0:
             warnings.warn(
                 f"GaussianMixture did not reach tol={em.tol:g} in {em.max_iter:,} iterations. "
@@ -166,7 +165,9 @@ class GaussianMixture(DensityMixin, Labeller):
     def score_samples(self, X: Any) -> Any:
         """Return the logarithm of the density at each row. Outliers have the lowest."""
         mixture = self._mixture
-        return Output("log_density", lambda points: mixture.posterior(points)[1]).of(self._source(X))
+        return Output("log_density", lambda points: mixture.posterior(points)[1]).of(
+            self._source(X)
+        )
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return the mean log-likelihood of the rows."""
@@ -248,7 +249,9 @@ class GaussianMixture(DensityMixin, Labeller):
 
     def _block_size(self, em: Em) -> int:
         k = em.lloyd.n_clusters
-        return check_int("batch_size", max(2048, 100 * k) if self.batch_size is None else self.batch_size, k)
+        return check_int(
+            "batch_size", max(2048, 100 * k) if self.batch_size is None else self.batch_size, k
+        )
 
     def _committed(self) -> Mixture | None:
         if "_means" not in self.__dict__:

@@ -8,7 +8,7 @@ import numpy as np
 from pyminer._checks import check_int, check_seed
 from pyminer._model import fitting, updating
 from pyminer._state import Array, Optional, Value
-from pyminer._types import Codes, Floats
+from pyminer._types import Floats
 from pyminer.cluster._base import CenterModel, check_count
 from pyminer.cluster._lloyd import Lloyd, assign, heirs, pooled
 from pyminer.cluster._points import Points, StoredPoints, require_rows
@@ -96,7 +96,7 @@ class OnlineKMeans(CenterModel):
             order, self._inertia = self._number_by_appearance(found), float(found.history[0])
             means, counts = means[order], counts[order]
         self._means, self._counts = means, counts
-        self._warn_if_empty(counts)
+        self._warn_if_empty(self.counts_)
         return self
 
     @updating

@@ -77,6 +77,11 @@ CASES = [
         observe_mixture,
         {"tol": 0, "max_iter": 10**6},
         {"covariance_type": "tied", "reg_covar": -1, "means_init": np.zeros((3, 2))},
+        expected_failed_checks=CHECKS
+        | dict.fromkeys(
+            ["check_estimator_sparse_array", "check_estimator_sparse_matrix"],
+            "the check takes any model with predict_proba for a classifier",
+        ),
     ),
     case(
         Coreset(30, n_clusters=4),
