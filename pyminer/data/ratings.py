@@ -13,7 +13,7 @@ from pyminer import _arrow, engines
 from pyminer._config import require_memory
 from pyminer._labels import Column, Labels, encode
 from pyminer._sparse import checked_csr, is_sparse
-from pyminer._summary import Summarized, count
+from pyminer._summary import count
 from pyminer._tables import Table, make_table
 from pyminer._types import AnyArray, Codes, Floats
 from pyminer.data.base import Data
@@ -60,7 +60,7 @@ class Events(NamedTuple):
         }
 
 
-class Ratings(Summarized, Data):
+class Ratings(Data):
     """Rows of a user and an item, with a rating and a time where there are any.
 
     Parameters
