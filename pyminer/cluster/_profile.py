@@ -17,7 +17,7 @@ from pyminer.cluster._ids import holds_ids, is_id_name
 from pyminer.cluster._lloyd import pooled
 from pyminer.cluster._points import Points
 from pyminer.cluster._source import Reader, Source
-from pyminer.data.cells import MISSING_NUMBERS, Field, cast_or_none
+from pyminer.data.cells import Field, cast_or_none
 from pyminer.data.files.options import FileOptions
 from pyminer.data.rows import Rows
 from pyminer.data.tables import ColumnKey, SourceTable, open_table
@@ -131,11 +131,10 @@ def _kind(table: SourceTable, at: int, cells: pa.Array) -> str:
         return "id"
     if _arrow.is_text(cells.type):
         cells = pc.utf8_trim_whitespace(cells)
-        top = pc.utf8_lower(cells[:1000]).drop_null()
-        top = top.filter(pc.invert(pc.is_in(top, pa.array(MISSING_NUMBERS, top.type))))
+        top = pc.utf8_lower(cells[:1000]).drop_null().unique()
         is_code = pc.match_substring_regex(top, r"^0\d+$").true_count > 0
         n_numbers = pc.match_substring_regex(top, f"{_NUMBER}|^(true|false)$").true_count
-        if is_code or 2 * n_numbers <= len(top):
+        if is_code or 2 * n_numbers < max(len(top), 1):
             is_distinct = pc.count_distinct(cells).as_py() == len(cells)
             return "id" if is_distinct else "text"
     elif not (_arrow.is_number(cells.type) or _arrow.is_list(cells.type) or cells.type == pa.bool_()):
