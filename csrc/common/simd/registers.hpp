@@ -1,5 +1,5 @@
-// Whole registers of any number type. Only multiply_add differs between instruction sets, within
-// rounding.
+// Whole registers of any number type. Only multiply_add and sum_lanes differ between instruction
+// sets, within rounding.
 #pragma once
 
 #include "common/simd/lanes.hpp"
@@ -46,6 +46,22 @@ inline V multiply_add(V a, V b, V c) {
   if constexpr (sizeof a == 32 && !kSingle) return _mm256_fmadd_pd(a, b, c);
 #endif
   return a * b + c;
+}
+
+inline double sum_lanes(Register<double> v) {
+#if defined(__AVX512F__)
+  const auto four =
+      __builtin_shufflevector(v, v, 0, 1, 2, 3) + __builtin_shufflevector(v, v, 4, 5, 6, 7);
+#elif defined(__AVX2__)
+  const auto four = v;
+#endif
+#if defined(__AVX2__)
+  const auto two =
+      __builtin_shufflevector(four, four, 0, 1) + __builtin_shufflevector(four, four, 2, 3);
+#else
+  const auto two = v;
+#endif
+  return two[0] + two[1];
 }
 
 template <class V>
