@@ -45,7 +45,7 @@ cdef class PolicyCore:
 
     cdef readonly Gate _gate
     cdef public Learner _held
-    cdef public bint _is_fresh
+    cdef public bint _is_fresh, _needs_seed
     cdef int64_t n_forks
 
     def __cinit__(self):

@@ -34,6 +34,7 @@ class PolicyCore:
     _gate: AbstractContextManager[None]
     _held: Learner | None
     _is_fresh: bool
+    _needs_seed: bool
     @property
     def _learner(self) -> Learner: ...
     def select(

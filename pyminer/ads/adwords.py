@@ -219,8 +219,8 @@ class AdWords(AdWordsCore, EventModel):
     def __sklearn_is_fitted__(self) -> bool:
         return self._held is not None
 
-    def _summary(self) -> str | None:
-        return self._facts() if self._held else None
+    def _has_learned(self) -> bool:
+        return self._held is not None
 
     def _facts(self) -> str:
         book = self._ledger.book

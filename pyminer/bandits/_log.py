@@ -111,7 +111,10 @@ def _read_table(
         fields |= {f"feature {at}": number("contexts", key) for at, key in enumerate(features)}
     elif features is not None or ("contexts" in columns and "context" in present):
         at = position("contexts", features, "context")
-        fields["contexts"] = Field(at, "number" if table.kind_of(at) == "number" else "set", True)
+        is_number = table.kind_of(at) == "number"
+        fields["contexts"] = (
+            number("contexts", features, "context") if is_number else Field(at, "set")
+        )
 
     read = table.read(fields)
     arms, contexts = read.pop("arm"), None

@@ -9,11 +9,12 @@ import numpy as np
 from pyminer._checks import check_int, check_seed, is_integer
 from pyminer._config import memory_limit, require_memory
 from pyminer._events import EventModel
-from pyminer._labels import as_column
+from pyminer._labels import as_column, object_array
 from pyminer._native.bandits import Learner, PolicyCore
 from pyminer._native.objects import plain
 from pyminer._state import Field, Value, check_state
-from pyminer._summary import count
+from pyminer._summary import PREVIEW_ROWS, count
+from pyminer._tables import make_table
 from pyminer._types import Floats, Integers
 from pyminer.bandits._log import read_log
 from pyminer.data.files.options import FileKeywords
@@ -76,7 +77,7 @@ class Policy(PolicyCore, EventModel):
             log = read_log(arms, self._wanted(rewards, contexts), arm, options, learner.labels)
             learner = learner.learned(*log.for_learner(learner))
         with self._gate:
-            self._held = learner
+            self._held, self._needs_seed = learner, False
         return self
 
     def partial_fit(
@@ -132,8 +133,8 @@ class Policy(PolicyCore, EventModel):
             return super().__setattr__(name, value)
         with self._gate:
             is_same = value is self.__dict__[name]
-            if name == "random_state" and self._held and (value is None or not is_same):
-                self._held.randomness = check_seed(value), 0
+            if name == "random_state":
+                self._needs_seed |= value is None or not is_same
             elif name not in self._tunable and not is_same and self._held:
                 self._held = self._held if self._held.n_rewards else None
             self._is_fresh = False
@@ -147,18 +148,24 @@ class Policy(PolicyCore, EventModel):
         tags.requires_fit = False
         return tags
 
-    def _summary(self) -> str | None:
-        return self._facts() if self._held and self._held.n_rewards else None
+    def _has_learned(self) -> bool:
+        return bool(self._held and self._held.n_rewards)
 
     def _facts(self) -> str:
         assert self._held
         return f"{count(self._held.n_rewards, 'reward')} on {count(len(self._held.labels), 'arm')}"
 
     def _preview(self) -> Any:
-        import pandas
-
-        table = pandas.DataFrame({"arm": self.arms_, "count": self.counts_, "mean": self.means_})
-        return table.sort_values("count", ascending=False, kind="stable")
+        with self._gate:  # not through `_learner`, which refuses bad parameters
+            assert self._held
+            parts = self._held.parts("counts", "sums")
+            top = np.argsort(-parts["counts"], kind="stable")[:PREVIEW_ROWS]
+            top = top[parts["counts"][top] > 0]
+            arms = object_array([self._held.labels[arm] for arm in top])
+        counts = parts["counts"][top].astype(np.int64)
+        return make_table(
+            {"arm": arms, "count": counts, "mean": parts["sums"][top] / counts}, "pandas"
+        )
 
     def _wanted(self, rewards: Any, contexts: Any) -> dict[str, Any]:
         return {"rewards": rewards} | ({"contexts": contexts} if self._is_contextual else {})
@@ -176,9 +183,9 @@ class Policy(PolicyCore, EventModel):
             self._held = self._blank()
         else:
             self._held.tune(self._exploration(), memory_limit())
-            if is_forked and self.random_state is None:
-                self._held.randomness = check_seed(None), 0
-        self._is_fresh = True
+            if self._needs_seed or (is_forked and self.random_state is None):
+                self._held.randomness = check_seed(self.random_state), 0
+        self._is_fresh, self._needs_seed = True, False
 
     def _get_state(self) -> dict[str, Any]:
         with self._gate:

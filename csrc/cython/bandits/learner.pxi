@@ -260,7 +260,7 @@ cdef class Learner:
         cdef int64_t n_matched
         cdef unique_ptr[PythonMonitor] monitor = make_unique[PythonMonitor]()
         with nogil:
-            n_matched = kernels.replay(dereference(self.policy), log, &rows[0], dereference(monitor))
+            n_matched = kernels.replay(self.policy[0], log, &rows[0], dereference(monitor))
         return matched[:n_matched].copy()
 
     def simulate(self, means, contexts, const double[::1] draws, bint is_bernoulli):

@@ -94,7 +94,8 @@ cdef class Features:
         array = as_floats(context, "context")
         if not self.read_plain(np.atleast_1d(array)):
             raise ValueError(
-                f"context must be a row of features, or one for each arm, got the shape {array.shape}"
+                "context must be a row of features, or one for each arm, "
+                f"got the shape {array.shape}"
             )
         return 0
 

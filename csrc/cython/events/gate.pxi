@@ -24,7 +24,7 @@ pthread_atfork(NULL, NULL, count_fork)  # also hears of forks that a server make
 
 @cython.final
 cdef class Gate:
-    """Events call `enter` and `leave`. Longer work uses `with`, and lets waiting events go first."""
+    """Events call `enter` and `leave`. Longer work uses `with`, and yields to those waiting."""
 
     cdef void* holder
     cdef int64_t n_forks, n_waiting
