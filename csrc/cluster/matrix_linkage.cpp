@@ -1,5 +1,6 @@
 #include "cluster/matrix_linkage.hpp"
 
+#include <chrono>
 #include <cmath>
 #include <string>
 
@@ -37,6 +38,29 @@ Vector<Merge> span_tree(Space& space, Monitor& monitor) {
   }
   return merges;
 }
+
+// Shares out steps of some microseconds. Where other programs hold the cores, waiting for a thread
+// takes far longer than a step, and the next hundred then run on this one alone.
+class Pace {
+ public:
+  explicit Pace(Monitor& monitor) : monitor_(monitor) {}
+
+  int64_t count_parts(int64_t n_rows) {
+    return --n_alone_ > 0 ? 1 : std::clamp<int64_t>(n_rows / 600, 1, monitor_.n_threads());
+  }
+
+  template <class Body>
+  void run(int64_t n_parts, Body body) {
+    if (n_parts == 1) return body(0, 1, 0);
+    const auto start = std::chrono::steady_clock::now();
+    parallel_for(monitor_, n_parts, 1, body);
+    if (std::chrono::steady_clock::now() - start > std::chrono::milliseconds(1)) n_alone_ = 100;
+  }
+
+ private:
+  Monitor& monitor_;
+  int64_t n_alone_ = 0;
+};
 
 class Triangle {
  public:
@@ -79,30 +103,26 @@ class Triangle {
   Vector<Merge> merge_all(MakeCombine make_combine) {
     Vector<Merge> merges;
     Vector<double> sizes(n_, 1);
+    Pace pace(monitor_);
     while (alive_.size() > 1) {
-      const auto [a, b, height] = merges.emplace_back(closest_pair());
-      const auto combine = make_combine(sizes[a], sizes[b], height);
+      const Merge merge = merges.emplace_back(closest_pair());
+      const int32_t a = merge.left, b = merge.right;
+      const auto combine = make_combine(sizes[a], sizes[b], merge.height);
       sizes[b] += sizes[a];
-      const int64_t after_a = hide(a), at_b = position(b), n_alive = alive_.size();
-      double *const from = rows_[a], *const to = rows_[b];
-      for (int32_t k = 0; k < a; ++k) to[k] = combine(from[k], to[k], sizes[k]);
-      for (int64_t at = after_a; at < n_alive; ++at) {
-        if (at + kAhead < n_alive) {
-          const int32_t k = alive_[at + kAhead];
-          simd::prefetch(rows_[k] + a);
-          simd::prefetch(rows_[k] + (k > b ? b : a));
+      const int64_t first = hide(a), n_later = alive_.size() - first;
+      // A column costs a cache miss a row, and each core can wait for only so many at a time.
+      const int64_t n_parts = pace.count_parts(n_later);
+      const auto start_of = [&](int64_t part) -> int64_t {  // parts share no block
+        if (part == 0 || part == n_parts) return first + (part ? n_later : 0);
+        return std::max(first, position(alive_[first + n_later * part / n_parts] & -kBlock));
+      };
+      pace.run(n_parts, [&](int64_t part, int64_t, int) {
+        double *const from = rows_[a], *const to = rows_[b];
+        for (int64_t k = a * part / n_parts, end = a * (part + 1) / n_parts; k < end; ++k) {
+          to[k] = combine(from[k], to[k], sizes[k]);
         }
-        const int32_t k = alive_[at];
-        double* const row = rows_[k];
-        if (at < at_b) {
-          to[k] = combine(row[a], to[k], sizes[k]);
-          forget(k, a, b);
-        } else if (at > at_b) {
-          row[b] = combine(row[a], row[b], sizes[k]);
-          forget(k, a, b);
-          offer(k, b, row[b]);
-        }
-      }
+        combine_columns(start_of(part), start_of(part + 1), a, b, sizes.data(), combine);
+      });
       scan(b);
     }
     return merges;
@@ -143,7 +163,7 @@ class Triangle {
   }
 
  private:
-  static constexpr int64_t kBlock = 32, kAhead = 24;
+  static constexpr int64_t kBlock = 32, kAhead = 32;
 
   // No entry of the row is below `least`, and none but that of `column` is below `rest`. A column
   // of -1 is unknown.
@@ -178,6 +198,29 @@ class Triangle {
     }
     minima_[item] = found;
     floors_[item / kBlock] = smaller(floors_[item / kBlock], found.least);
+  }
+
+  template <class Combine>
+  void combine_columns(int64_t begin, int64_t end, int32_t a, int32_t b, const double* sizes,
+                       Combine combine) {
+    const int32_t* const alive = alive_.data();
+    double *const *const rows = rows_.data(), *const to = rows[b];
+    for (int64_t at = begin - kAhead; at < end; ++at) {
+      if (at + kAhead < end) {
+        const int32_t k = alive[at + kAhead];
+        simd::prefetch(rows[k] + a);
+        if (k > b) simd::prefetch(rows[k] + b);
+      }
+      if (at < begin || alive[at] == b) continue;
+      const int32_t k = alive[at];
+      double* const row = rows[k];
+      forget(k, a, b);
+      if (k < b) {
+        to[k] = combine(row[a], to[k], sizes[k]);
+      } else {
+        offer(k, b, row[b] = combine(row[a], row[b], sizes[k]));
+      }
+    }
   }
 
   void forget(int32_t item, int32_t a, int32_t b) {

@@ -19,7 +19,7 @@ Vector<double> make_matrix(int64_t n_rows, int64_t n_columns, Monitor& monitor) 
 
 // Each part has sums of its own for all columns, so it must have far more entries than that.
 int64_t count_parts(Shape shape, int64_t n_sums) {
-  if (shape.n_entries < 1 << 16) return 1;
+  if (shape.n_entries < 1 << 17) return 1;
   const int64_t affordable = shape.n_entries / std::max<int64_t>(4 * n_sums, 1 << 16);
   return std::bit_floor<uint64_t>(std::clamp<int64_t>(affordable, 2, 64));
 }
@@ -80,26 +80,38 @@ struct alignas(64) Line {
   Four values, sums;
 };
 
+[[gnu::always_inline]] inline void prefetch_beyond(const void* address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(address) + 2048), 0,
+                     0);
+}
+
 template <class T, class Index>
 void add_rows(SparseView<T, Index> x, int64_t begin, int64_t end, Line* lines) {
-  constexpr int64_t kAhead = 48;
-  const int64_t last = std::max<int64_t>(x.offsets[x.n_rows] - 1 - kAhead, 0);
-  for (int64_t row = begin; row < end; ++row) {
-    const int64_t first = x.offsets[row], stop = x.offsets[row + 1];
-    const Index* const later = x.columns + (stop <= last ? kAhead : 0);
-    Four dots[2] = {};
-    const auto gather = [&](int64_t at, Four& dot) {
-      simd::prefetch(lines + later[at]);
-      dot = multiply_add(double{x.values[at]} - Four{}, lines[x.columns[at]].values, dot);
-    };
-    int64_t at = first;
-    for (; at + 2 <= stop; at += 2) gather(at, dots[0]), gather(at + 1, dots[1]);
-    if (at < stop) gather(at, dots[0]);
-    const Four dot = dots[0] + dots[1];
-    for (at = first; at < stop; ++at) {
-      Four& sums = lines[x.columns[at]].sums;
-      sums = multiply_add(double{x.values[at]} - Four{}, dot, sums);
+  for (int64_t at = begin; at < end; ++at) {
+    const SparseRow<T, Index> row = x[at];
+    const auto entry = [&](int64_t next) { return double{row.values[next]} - Four{}; };
+    Four dots[4] = {};
+    int64_t next = 0;
+    for (; next + 4 <= row.size; next += 4) {
+      // Among so many other reads, the processor does not follow the matrix by itself.
+      prefetch_beyond(row.values + next);
+      prefetch_beyond(row.columns + next);
+#pragma GCC unroll 4
+      for (int t = 0; t < 4; ++t) {
+        dots[t] = multiply_add(entry(next + t), lines[row.columns[next + t]].values, dots[t]);
+      }
     }
+    for (; next < row.size; ++next) {
+      dots[0] = multiply_add(entry(next), lines[row.columns[next]].values, dots[0]);
+    }
+    const Four dot = (dots[0] + dots[1]) + (dots[2] + dots[3]);
+    const auto add = [&](int64_t one) {
+      Four& sums = lines[row.columns[one]].sums;
+      sums = multiply_add(entry(one), dot, sums);
+    };
+    for (next = 0; next + 4 <= row.size; next += 4)
+      add(next), add(next + 1), add(next + 2), add(next + 3);
+    for (; next < row.size; ++next) add(next);
   }
 }
 

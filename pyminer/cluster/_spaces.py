@@ -1,5 +1,6 @@
 """What a hierarchy is built from, in the form that the kernels take."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -30,14 +31,15 @@ def read_vectors(X: Any, keeps_means: bool) -> tuple[Matrix, dict[str, Any]]:
     used, columns = np.unique(data.indices, return_inverse=True)
     data = sparse.csr_array((data.data, columns, data.indptr), (matrix.n_rows, max(len(used), 1)))
     n_rows, width = data.shape
-    # Rows that stay sparse need all distances for a linkage of means: 4 n^2 bytes, not 32 n width.
-    if n_rows * width <= 4 * data.nnz or (keeps_means and 8 * width <= n_rows):
+    # For a linkage of means, rows that stay sparse need all distances kept.
+    if n_rows * width <= 4 * data.nnz or (keeps_means and 16 * width < n_rows):
         require_memory(32 * n_rows * width, "The rows as points", "Raise memory_limit.")
         return Matrix(data.toarray()), described
     return Matrix(data.sorted_indices()), described
 
 
-def read_distances(X: Any) -> Matrix:
+def read_distances(X: Any) -> tuple[Matrix, int]:
+    """Return a square matrix, or condensed distances as one row, and the number of items."""
     if sparse.issparse(X):
         raise TypeError("precomputed distances must not be sparse, since a gap would count as 0")
     if (rows := model_inputs.as_rows(X)[0]) is not None:
@@ -48,7 +50,9 @@ def read_distances(X: Any) -> Matrix:
     matrix = model_inputs.require_cells(Matrix(np.reshape(X, (1, -1)) if is_condensed else X))
     if not is_condensed and matrix.n_rows != matrix.n_columns:
         raise ValueError(f"precomputed distances must be square, got the shape {matrix.data.shape}")
-    return matrix
+    return matrix, (
+        1 + math.isqrt(1 + 8 * matrix.n_columns)
+    ) // 2 if is_condensed else matrix.n_rows
 
 
 def read_sets(X: Any) -> Matrix:

@@ -9,6 +9,7 @@ from sklearn.base import ClusterMixin
 from sklearn.utils import Tags
 
 from pyminer._checks import check_choice, check_float, check_int
+from pyminer._matrices import Matrix
 from pyminer._model import Model, fitting
 from pyminer._native import hierarchy as native
 from pyminer._state import Array, Optional, Value
@@ -108,17 +109,10 @@ class Agglomerative(ClusterMixin, Model):
             _check_cut(n_clusters, threshold, len(strings[0]) - 1)
             tree, clustroids = native.link_strings(strings, linkage)
         else:
-            if self.metric == "precomputed":
-                matrix = _spaces.read_distances(X)
-                self.n_features_in_ = matrix.n_columns
-            elif self.metric == "jaccard":
-                matrix = _spaces.read_sets(X)
-            else:
-                matrix, described = _spaces.read_vectors(X, keeps_means)
-                self.__dict__.update(described)
-            is_given = self.metric == "precomputed"
-            _check_cut(n_clusters, threshold, max(matrix.data.shape) if is_given else matrix.n_rows)
-            if (keeps_means or self.linkage == "single") and not (is_given or matrix.is_sparse):
+            matrix, n_rows = self._read(X, keeps_means)
+            _check_cut(n_clusters, threshold, n_rows)
+            are_points = self.metric != "precomputed" and not matrix.is_sparse
+            if are_points and (self.linkage == "single" or (keeps_means and _is_tall(matrix))):
                 tree = native.link_points(matrix.view, linkage, self.metric == "cosine")
             else:
                 tree, clustroids = native.link_rows(matrix.view, linkage, metric)
@@ -164,6 +158,18 @@ class Agglomerative(ClusterMixin, Model):
         tags.input_tags.sparse = self.metric not in ("precomputed", "edit")
         return tags
 
+    def _read(self, X: Any, keeps_means: bool) -> tuple[Matrix, int]:
+        """Return X as a matrix, and the number of items."""
+        if self.metric == "precomputed":
+            matrix, self.n_features_in_ = _spaces.read_distances(X)
+            return matrix, self.n_features_in_
+        if self.metric == "jaccard":
+            matrix = _spaces.read_sets(X)
+        else:
+            matrix, described = _spaces.read_vectors(X, keeps_means)
+            self.__dict__.update(described)
+        return matrix, matrix.n_rows
+
     def _count_clusters(self, n_clusters: int | None, threshold: float | None) -> int:
         _check_cut(n_clusters, threshold, self.n_leaves_)
         if n_clusters is not None:
@@ -178,6 +184,11 @@ class Agglomerative(ClusterMixin, Model):
 
     def _facts(self) -> str:
         return f"{count(self.n_clusters_, 'cluster')} of {count(self.n_leaves_, 'row')}"
+
+
+def _is_tall(matrix: Matrix) -> bool:
+    """If not, keeping all distances is quicker, and takes at most 1 MB or 8 times the rows' size."""
+    return matrix.n_rows > max(16 * matrix.n_columns, 500)
 
 
 def _check_cut(n_clusters: Any, threshold: Any, n_rows: int) -> None:

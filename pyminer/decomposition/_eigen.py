@@ -113,7 +113,9 @@ class Solver:
             projected[start:n, :n] = found[:, :n]
             recent, unchecked, n_steps = start, unchecked + 1, n_steps + 1
             is_full = n + block > room
-            if n < k or not (is_full or unchecked * step_cost > 4 * (0.1 * n**3 + 70 * n**2 + 1e5)):
+            if n < k or not (
+                is_full or unchecked * step_cost > 12 * (0.1 * n**3 + 70 * n**2 + 1e5)
+            ):
                 continue
             unchecked = 0
             values, weights = _top_pairs(projected[:n, :n], min(n_kept, n))

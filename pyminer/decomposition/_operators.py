@@ -32,9 +32,6 @@ class Operator(Protocol):
 
     def gram(self) -> Floats: ...
 
-    def to_right(self, vectors: Floats) -> Floats | None:
-        """If the eigenvectors are left singular vectors, return them times X."""
-
     def sum(self, summarize: Callable[[Matrix], Floats]) -> Floats: ...
 
 
@@ -45,28 +42,25 @@ class InMemory:
 
     def __init__(self, matrix: Matrix, by_columns: bool = False) -> None:
         self._matrix, self.n_rows = matrix, matrix.n_rows
-        self._is_wide = matrix.n_rows < matrix.n_columns and not by_columns
-        self.size = matrix.n_rows if self._is_wide else matrix.n_columns
+        self.is_wide = matrix.n_rows < matrix.n_columns and not by_columns
+        self.size = matrix.n_rows if self.is_wide else matrix.n_columns
         self.moments = _products.column_moments(matrix)
         _products.check_squares(matrix, self.moments[1])
-        n_entries = matrix.data.size
-        self.vector_cost = n_entries * (0.15 if matrix.is_sparse else 0.05) + 15_000
-        self.gram_cost = n_entries * self.size * (0.15 if matrix.is_sparse else 0.008)
+        self.vector_cost, self.gram_cost = _costs(matrix.data.size, self.size, matrix.is_sparse)
 
     def apply(self, block: Floats) -> Floats:
         view = self._matrix.view
-        if self._is_wide and not self._matrix.is_sparse:
+        if self.is_wide and not self._matrix.is_sparse:
             return native.dot_rows(view, native.combine_rows(view, block))
         return native.gram_product(self._tall.view, block)
 
     def gram(self) -> Floats:
-        if self._is_wide and not self._matrix.is_sparse:
+        if self.is_wide and not self._matrix.is_sparse:
             return _products.dense_gram(self._matrix.data.T)
         return _products.gram_of(self._tall)
 
-    def to_right(self, vectors: Floats) -> Floats | None:
-        if not self._is_wide:
-            return None
+    def to_right(self, vectors: Floats) -> Floats:
+        """Return left singular vectors of a wide matrix times X."""
         if self._matrix.is_sparse:
             return _products.project(self._tall, vectors.T).T
         return native.combine_rows(self._matrix.view, vectors)
@@ -76,7 +70,7 @@ class InMemory:
 
     @cached_property
     def _tall(self) -> Matrix:
-        return Matrix(self._matrix.data.T.tocsr()) if self._is_wide else self._matrix
+        return Matrix(self._matrix.data.T.tocsr()) if self.is_wide else self._matrix
 
 
 class Partitioned:
@@ -94,10 +88,8 @@ class Partitioned:
         self.size = self.moments.shape[1]
         self.n_bytes = (12 if is_sparse else 8) * n_entries + 8 * self.n_rows
         self.pass_cost = 10.0 * n_entries + (3e8 if partitions.is_remote else 0)
-        self.vector_cost = n_entries * (0.15 if is_sparse else 0.05) + 15_000
-        self.gram_cost = n_entries * self.size * (0.15 if is_sparse else 0.008) + self.pass_cost
-        if self._gram.size:
-            self.gram_cost = 0
+        self.vector_cost, gram_cost = _costs(n_entries, self.size, is_sparse)
+        self.gram_cost = 0 if self._gram.size else gram_cost + self.pass_cost
 
     def apply(self, block: Floats) -> Floats:
         shared = self._partitions.broadcast(np.array(block))
@@ -106,13 +98,16 @@ class Partitioned:
     def gram(self) -> Floats:
         return self._gram if self._gram.size else self.sum(_products.gram_of)
 
-    def to_right(self, vectors: Floats) -> None:
-        return None
-
     def sum(self, summarize: Callable[[Matrix], Floats]) -> Floats:
         _monitor.report(0, 0)
         of_partition = partial(_sum_batches, lambda matrix: [summarize(matrix)])
         return self._partitions.reduce(of_partition, _add)[0]
+
+
+def _costs(n_entries: int, size: int, is_sparse: bool) -> tuple[float, float]:
+    """Of one more vector in a product, and of the Gram matrix."""
+    per_vector, per_column = (0.15, 0.15) if is_sparse else (0.05, 0.008)
+    return n_entries * per_vector + 15_000, n_entries * size * per_column
 
 
 def _survey(matrix: Matrix) -> list[Any]:

@@ -5,7 +5,6 @@ The rounding of BLAS depends on its threads, so it gets one, and our threads sha
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
@@ -15,9 +14,9 @@ from threadpoolctl import ThreadpoolController
 
 from pyminer._config import require_memory
 from pyminer._matrices import Matrix
-from pyminer._monitor import count_threads
 from pyminer._native import decomposition as native
 from pyminer._types import AnyArray, Floats
+from pyminer.data.files.ahead import map_ahead
 
 T = TypeVar("T")
 WAYS_OUT = "Ask for fewer components, or raise memory_limit."
@@ -32,17 +31,7 @@ def map_chunks(work: Callable[[slice], T], n_rows: int, row_size: int) -> Iterat
     """Yield the work on each chunk of rows, in order. A row has about `row_size` numbers."""
     step = max((1 << 19) // max(row_size, 1), min(row_size, 512), 1)
     chunks = [slice(start, start + step) for start in range(0, n_rows, step)]
-    n_threads = min(count_threads(), len(chunks))
-    if n_threads <= 1:
-        yield from map(work, chunks)
-        return
-    with ThreadPoolExecutor(n_threads) as pool:
-        running: deque[Future[T]] = deque()
-        for chunk in chunks:
-            running.append(pool.submit(work, chunk))
-            if len(running) > n_threads + 1:
-                yield running.popleft().result()
-        yield from (future.result() for future in running)
+    return map_ahead(work, chunks, len(chunks))
 
 
 def dense_gram(X: AnyArray) -> Floats:

@@ -54,12 +54,12 @@ def decompose(operator: Operator, settings: Settings) -> Decomposition:
         else:
             values, vectors = _reach(solver, energy * total * (1 - 1e-12), min(shape))
         require_memory(24 * len(values) * shape[1], "The components", _products.WAYS_OUT)
-        if (right := operator.to_right(vectors)) is not None:
-            if settings.by_power or values[-1] <= RANGE * values[0]:
-                vectors = np.ascontiguousarray(right)
+        if isinstance(operator, InMemory) and operator.is_wide:
+            is_exact = not settings.by_power and values[-1] > RANGE * values[0]
+            vectors = operator.to_right(vectors / np.sqrt(values)[:, None] if is_exact else vectors)
+            if not is_exact:
+                vectors = np.ascontiguousarray(vectors)
                 native.extend_basis(vectors, shape[1], 0, 0, settings.seed)
-            else:
-                vectors = np.divide(right, np.sqrt(values)[:, None], out=right)
         _fix_signs(vectors)
         variances, total_variance = _variances(operator, values, vectors)
     outcome = solver.n_iter, solver.has_converged
@@ -129,7 +129,6 @@ def _fix_signs(vectors: Floats) -> None:
     for row in np.flatnonzero(abs(highs - lows) < 1e-6 * highs):
         signs[row] = np.sign(vectors[row, np.argmax(abs(vectors[row]) > (1 - 2e-6) * highs[row])])
     vectors *= signs[:, None]
-    vectors += 0.0  # no negative zeros
 
 
 def _variances(operator: Operator, values: Floats, vectors: Floats) -> tuple[Floats, float]:

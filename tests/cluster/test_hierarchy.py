@@ -23,6 +23,12 @@ IN_SCIPY = [*OF_PAIRS, "ward", "centroid"]
 WITHOUT_MEANS = [*OF_PAIRS, "clustroid"]
 
 
+@pytest.fixture(autouse=True)
+def _small_inputs_take_the_path_of_large_ones(monkeypatch):
+    """The other path is that of precomputed distances."""
+    monkeypatch.setattr("pyminer.cluster.hierarchy._is_tall", lambda matrix: matrix.n_columns < 100)
+
+
 def tree(X, linkage, metric="euclidean"):
     return Agglomerative(1, linkage=linkage, metric=metric).fit(X).linkage_matrix_
 

@@ -6,7 +6,7 @@ from pyminer.decomposition import CUR, TruncatedSVD
 from tests.contract import Case
 from tests.decomposition.matrices import scattered
 
-SPARSE = scattered(6000, 1100, 80_000, skew=3)
+SPARSE = scattered(6000, 1100, 150_000, skew=3)
 DENSE = np.random.default_rng(0).normal(size=(30_000, 20)) * np.arange(1, 21)
 BAD_DATA = [
     (([[1, 2], [3, np.nan]],), "NaN in row 1, column 1"),
