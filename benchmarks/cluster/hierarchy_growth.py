@@ -35,6 +35,7 @@ JOBS = [
                 linkage=linkage, metric="precomputed" if make is star else "euclidean"
             ).fit_predict,
             exponent=2,
+            memory_exponent=2,
         )
         for linkage in ("average", "clustroid")
         for shape, make in (SHAPES | {"one hub": star}).items()

@@ -177,7 +177,8 @@ class GivenSpace : public Space {
     require(is_square_ || (x.n_rows == 1 && size * (size - 1) / 2 == x.n_columns),
             "precomputed distances must be a square matrix, or a vector as pdist returns");
     parallel_for(monitor, size, kTile, [&](int64_t begin, int64_t end, int) {
-      for (int64_t first = begin; first < size; first += kTile) check(begin, end, first);
+      double largest[kTile] = {};  // of each row, once it is needed
+      for (int64_t first = begin; first < size; first += kTile) check(begin, end, first, largest);
     });
   }
 
@@ -197,29 +198,28 @@ class GivenSpace : public Space {
   }
 
   // Distances that were computed in floats are symmetric, and 0 on the diagonal, only roughly.
-  void check(int64_t begin, int64_t end, int64_t first) const {
+  void check(int64_t begin, int64_t end, int64_t first, double* largest) const {
     const int64_t last = std::min(first + kTile, size);
     for (int64_t row = begin; row < end; ++row) {
       const T* values = above_diagonal(row);
+      const auto is_noise = [&](double error) {
+        double& scale = largest[row - begin];
+        if (error != 0 && scale == 0) scale = std::ranges::max(span(x_[row].values, size));
+        return std::abs(error) <= 1e-3 * scale && scale < 1e140;
+      };
       for (int64_t column = std::max(first, row + 1); column < last; ++column) {
         const double value = values[column - 1];
         const double mirrored = is_square_ ? x_[column].values[row] : value;
         if (!(value >= 0 && value < 1e140)) refuse(row, column, "is negative, NaN or too large");
         if (value == mirrored) continue;
-        if (!(mirrored >= 0 && is_noise(value - mirrored, row))) {
+        if (!(mirrored >= 0 && is_noise(value - mirrored))) {
           refuse(row, column, "differs from its mirror image: the matrix must be symmetric");
         }
       }
-      if (is_square_ && first == begin && !is_noise(x_[row].values[row], row)) {
+      if (is_square_ && first == begin && !is_noise(x_[row].values[row])) {
         refuse(row, row, "is not 0: pass distances, not similarities");
       }
     }
-  }
-
-  bool is_noise(double error, int64_t row) const {
-    const T* values = x_[row].values;
-    const auto dwarfs = [&](double value) { return std::abs(error) <= 1e-3 * value; };
-    return std::any_of(values, values + size, dwarfs);
   }
 
   const DenseView<T> x_;

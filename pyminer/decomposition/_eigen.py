@@ -15,7 +15,7 @@ from pyminer._config import memory_limit, require_memory
 from pyminer._native import decomposition as native
 from pyminer._types import Floats
 from pyminer.decomposition._operators import Operator
-from pyminer.decomposition._products import WAYS_OUT
+from pyminer.decomposition._products import WAYS_OUT, interruptibly
 
 Pairs: TypeAlias = tuple[Floats, Floats]
 RANGE = 1e-6
@@ -79,13 +79,16 @@ class Solver:
         return self._direct(k, known)
 
     def _direct(self, k: int, known: Floats) -> Pairs:
-        require_memory(40 * self.operator.size**2, "The Gram matrix", WAYS_OUT)
+        size = self.operator.size
+        require_memory(40 * size**2, "The Gram matrix", WAYS_OUT)
         self.n_iter += 1
         if len(known) == 0:
             return _top_pairs(self.operator.gram(), k)
-        rest = np.ascontiguousarray(linalg.qr(known.T)[0][:, len(known) :].T)
-        values, weights = _top_pairs(self.operator.apply(rest) @ rest.T, k)
-        return values, weights @ rest
+        basis = np.concatenate([known, self._random.random((size - len(known), size)) - 0.5])
+        self._extend(basis, len(known), len(known))
+        rest = basis[len(known) :]
+        values, weights = _top_pairs(native.dot_rows(rest, self.operator.apply(rest)), k)
+        return values, native.combine_rows(rest, weights)
 
     def _lanczos(self, k: int, known: Floats, largest: float, block: int) -> Pairs:
         """Block Lanczos with full reorthogonalisation. A full basis shrinks to its best vectors."""
@@ -169,8 +172,9 @@ class Solver:
 
 def _top_pairs(lower: Floats, k: int) -> Pairs:
     n = len(lower)
-    if n > 200 and 8 * k < n:
+    values, vectors = np.empty(0), lower
+    if 200 < n < 1500 and 8 * k < n:  # quicker for a few, but it can miss some in a tight cluster
         values, vectors = linalg.eigh(lower, subset_by_index=(n - k, n - 1), check_finite=False)
-    if not (n > 200 and 8 * k < n) or len(values) < k:  # LAPACK can miss some in a tight cluster
-        values, vectors = np.linalg.eigh(lower)
+    if len(values) < k:
+        values, vectors = interruptibly(np.linalg.eigh, lower)
     return np.maximum(values[::-1][:k], 0), np.ascontiguousarray(vectors.T[::-1][:k])

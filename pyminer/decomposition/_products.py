@@ -5,6 +5,7 @@ The rounding of BLAS depends on its threads, so it gets one, and our threads sha
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any, TypeVar
 
@@ -12,6 +13,7 @@ import numpy as np
 from scipy import linalg  # noqa: F401 (its BLAS must be loaded before the pools are listed)
 from threadpoolctl import ThreadpoolController
 
+from pyminer import _monitor
 from pyminer._config import require_memory
 from pyminer._matrices import Matrix
 from pyminer._native import decomposition as native
@@ -25,6 +27,18 @@ _thread_pools = cache(ThreadpoolController)
 
 def serial_blas() -> Any:
     return _thread_pools().limit(limits=1, user_api="blas")
+
+
+def interruptibly(factorize: Callable[[Floats], T], matrix: Floats) -> T:
+    """LAPACK cannot be stopped, so after Ctrl-C a large call is left to end on its own thread."""
+    if matrix.size < 10**6:
+        return factorize(matrix)
+    pool = ThreadPoolExecutor(1)
+    running = pool.submit(factorize, matrix)
+    pool.shutdown(wait=False)
+    while wait([running], 0.05).not_done:
+        _monitor.report(0, 0)
+    return running.result()
 
 
 def map_chunks(work: Callable[[slice], T], n_rows: int, row_size: int) -> Iterator[T]:

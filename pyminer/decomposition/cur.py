@@ -1,5 +1,6 @@
 """The CUR decomposition."""
 
+from functools import partial, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -212,7 +213,9 @@ def _middle(matrix: Matrix, C: Any, R: Any, rank: int, energy: float) -> tuple[F
     row_basis = _products.project(rows, right)
     column_basis, reduced = _products.project(columns, left), _products.project(matrix, row_basis)
     parts = _products.map_chunks(lambda r: column_basis[r].T @ reduced[r], len(reduced), len(left))
-    u, values, vt = np.linalg.svd(sum(parts), full_matrices=False)
+    u, values, vt = _products.interruptibly(
+        partial(np.linalg.svd, full_matrices=False), reduce(np.add, parts)
+    )
     u, vt = u[:, :rank] * values[:rank], vt[:rank]
     missed = energy - np.square(values[:rank]).sum()
     if missed < 1e-6 * energy:  # that difference has lost its digits
