@@ -110,6 +110,35 @@ def test_an_embedding_is_coloured_by_node(ax):
     assert legend(ax) == ["far", "near"]
 
 
+def test_a_pipelines_clusters_are_drawn_as_it_saw_them(ax):
+    X = np.array([[0, 0], [1, 100], [9, 900], [10, 1000]])
+    pipeline = make_pipeline(StandardScaler(), pyminer.cluster.KMeans(2)).fit(X)
+    [dots] = plot.clusters(X, pipeline, ax=ax).collections
+    assert dots.get_offsets().tolist() == pipeline[0].transform(X).tolist()
+    assert legend(ax) == ["0", "1"]
+
+
+def test_a_dendrogram_is_coloured_by_cluster_even_where_heights_tie(ax):
+    model = pyminer.cluster.Agglomerative(2, linkage="single").fit([[0], [1], [2]])
+    plot.dendrogram(model, labels=AWKWARD, ax=ax)
+    assert sorted(ticks(ax)) == AWKWARD
+    assert [len(links.get_segments()) for links in ax.collections] == [1, 1]
+
+
+def test_a_large_dendrogram_has_leaves_of_several_rows(ax):
+    model = pyminer.cluster.Agglomerative().fit([[0], [1], [2], [50], [51]])
+    assert sorted(ticks(plot.dendrogram(model, max_leaves=2, ax=ax))) == ["(2 rows)", "(3 rows)"]
+
+
+def test_regret(ax):
+    policies = [pyminer.bandits.UCB1(2, random_state=seed) for seed in range(3)]
+    runs = [pyminer.bandits.simulate(policy, [0.2, 0.6], 300) for policy in policies]
+    one, mean = plot.regret({"_one": runs[0], "all": runs}, ax=ax).lines
+    assert one.get_ydata().tolist() == runs[0].regret.tolist()
+    assert mean.get_ydata() == pytest.approx(sum(run.regret for run in runs) / 3)
+    assert legend(ax) == ["_one", "all"]
+
+
 def test_bad_arguments():
     with pytest.raises(NotFittedError):
         plot.gains(pyminer.submodular.MaxCoverage())

@@ -76,7 +76,8 @@ def convergence(model: Any, *, ax: Axes | None = None) -> Axes:
     ax.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
     positive = values[values > 0]
     if positive.size and values.min() >= 0 and positive.max() > 100 * positive.min():
-        ax.set_yscale("log", nonpositive="mask")
+        ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(positive.min())))
+        ax.set_ylim(bottom=values.min() / 2)
     if len(names) > 1:
         add_legend(ax, lines, names)
     return ax

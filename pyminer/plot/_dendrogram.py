@@ -44,7 +44,7 @@ def dendrogram(
         orientation="right",
         no_labels=True,
         leaf_label_func=name,
-        link_color_func=lambda node: "0.6" if within[node] < 0 else f"C{within[node] % 10}",
+        link_color_func=lambda node: "0.75" if within[node] < 0 else f"C{within[node] % 10}",
         ax=ax,
     )
     leaves = tree["ivl"]

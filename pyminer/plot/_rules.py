@@ -49,6 +49,7 @@ def rules(rules: Any, *, n_named: int = 3, ax: Axes | None = None) -> Axes:
     if lift.max() > 10 * lift.min():
         dots.set_norm("log")
         bar.set_ticks(LogLocator(subs=(1, 2, 5)))
+        bar.minorticks_off()
         bar.formatter = StrMethodFormatter("{x:g}")
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     if support.max() > 20 * support.min():
