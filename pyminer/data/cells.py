@@ -16,7 +16,7 @@ from pyminer._labels import Column, as_arrow, as_rows
 from pyminer._native import data as native
 from pyminer.data.dates import looks_like_date, parse_dates
 from pyminer.data.files.options import FileOptions
-from pyminer.data.numbers import BLANKS, parse_numbers
+from pyminer.data.numbers import BLANKS, is_number, parse_numbers
 from pyminer.data.numbers import cast_or_none as cast_or_none
 
 Kind = Literal["label", "text", "number", "time", "set", "any"]
@@ -78,7 +78,7 @@ class Converter:
 
     def _refuse_missing(self, column: Column) -> None:
         if not isinstance(column, pa.Array):
-            missing = np.equal(column, None)  # type: ignore[call-overload]
+            missing = np.fromiter((cell is None for cell in column), bool, len(column))
         elif column.null_count or pa.types.is_floating(column.type):
             missing = _arrow.to_numpy(column.is_null(nan_is_null=True))
         else:
@@ -167,7 +167,7 @@ class Converter:
 
     def _times(self, column: pa.Array) -> pa.Array:
         if _arrow.is_text(column.type):
-            first_cells = "\n".join(filter(None, column[:100].to_pylist()))
+            first_cells = "\n".join(cell[:60] for cell in column[:100].to_pylist() if cell)
             if looks_like_date(first_cells):
                 column = parse_dates(column, self.origin.options.dayfirst, self._fail)
         if pa.types.is_date(column.type) or pa.types.is_timestamp(column.type):
@@ -177,7 +177,7 @@ class Converter:
 
 
 def is_set(cell: str) -> bool:
-    return _read_set(cell) is not None
+    return _read_set(cell) is not None and not is_number(cell)  # (1,5) is an accountant's -1.5
 
 
 def _read_set(cell: str) -> list[Any] | None:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pyminer.data.numbers import BLANKS, Fail, cast_or_none
 
 looks_like_date = re.compile(
-    r"\d([-/.:])\d\d?\1\d|[^\W\d]{3}\.?[-, ]+\d\d?\b|[^\W\d]{3}.*\d{4}"
+    r"\d([-/.:]) ?\d\d?\1 ?\d|[^\W\d]{3}\.?[-, ]+\d\d?\b|[^\W\d]{3}.*\d{4}"
 ).search
 # Only a date that starts with its day or its month can be read in two ways.
 _TWO_WAYS = r"(?:^|\s)(?P<a>\d\d?)(?P<mark>[-/.]) ?(?P<b>\d\d?)[-/.] ?(?P<year>\d{4}|\d\d)"

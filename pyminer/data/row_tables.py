@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,7 +16,7 @@ from pyminer._matrices import from_columns, stack
 from pyminer.data.cells import Field, Kind
 from pyminer.data.files.delimited import DelimitedFile
 from pyminer.data.files.layout import all_are, is_flag
-from pyminer.data.numbers import MISSING_NUMBERS, cast_or_none
+from pyminer.data.numbers import MISSING_NUMBERS, cast_or_none, is_number
 from pyminer.data.row_batches import RowBatch, csr_from_parts
 from pyminer.data.row_sources import RowSource, Selection
 from pyminer.data.tables import FileTable, SourceTable
@@ -138,9 +139,9 @@ def _with_numeric_target(
         target = columns["target"]
         is_text = isinstance(target, pa.Array) and _arrow.is_text(target.type)
         if is_text and table.kind_of(roles["target"].position) == "number":
-            numbers = cast_or_none(target, pa.float64())
-            if numbers is not None and not pc.match_substring_regex(target, r"^0\d").true_count:
-                return columns | {"target": numbers}
+            distinct = pc.unique(target).to_pylist()
+            if all(is_number(cell) and not re.match(r"0\d", cell) for cell in distinct):
+                return columns | table.read({"target": replace(roles["target"], kind="number")})
     return columns
 
 

@@ -50,9 +50,10 @@ class SourceTable(ABC):
             return self.position(column, parameter)
         names = [str(name) for name in self.names]
         listed = difflib.get_close_matches(str(column), names, 20, 0) if len(names) > 20 else names
+        is_unsplit = isinstance(self, FileTable) and len(names) == 1 and str(column) in names[0]
         raise ValueError(
             f"{parameter}: {self.description} has no column {column!r}. "
-            f"It has {', '.join(listed) or 'none'}."
+            f"It has {', '.join(listed) or 'none'}.{' To split that, pass sep=.' * is_unsplit}"
         )
 
     def find_all_columns(self) -> bool:

@@ -7,8 +7,9 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
-from pyminer._labels import as_column, as_rows, encode, encode_together
+from pyminer._labels import as_column, as_columns, as_rows, encode, encode_together
 from pyminer._monitor import Monitor
 
 
@@ -95,3 +96,9 @@ def test_intervals_are_refused_by_name():
 def test_an_unknown_label_is_named():
     with pytest.raises(ValueError, match=r"unknown node '10' \(a str; the labels are int\)"):
         encode(as_column([10]))[1].locate(["10"], "node")
+
+
+@pytest.mark.parametrize("convert", [as_column, as_rows, lambda matrix: as_columns(matrix, 2)])
+def test_a_sparse_matrix_is_not_iterated(convert):
+    with pytest.raises(TypeError, match="sparse matrix"):
+        convert(sparse.eye_array(2, format="csr"))

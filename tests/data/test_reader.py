@@ -67,6 +67,22 @@ def test_other_layouts(read):
     assert read(CLEAN.encode("cp850"), encoding="cp850") == EXPECTED
     assert read("1 2 0,5\n3 4 1,25\n", "a.txt") == [(1, 2, 0.5), (3, 4, 1.25)]
     assert read("user,item\n") == []
+    assert read(body.replace("\n", ",\n")) == read("Ratings of May\n\n" + body) == EXPECTED
+    assert read(CLEAN + "Total,10,1\n") == [*EXPECTED, ("Total", 10, 1)]
+    assert read('user,item\n"al,1\nbo",2\n', quotes=False) == [('"al', 1), ('bo"', 2)]
+    assert read("User Id,b\n1,2\n", user="user_id") == [(1, 2)]
+
+
+@pytest.mark.parametrize("sep", [" | ", "  ", "\t\t"])
+def test_a_separator_may_start_with_a_blank(tmp_path, sep):
+    """The fuzzer found a read past the end of the text here."""
+    (tmp_path / "a").write_text(f"rye bread{sep}tea\n1{sep}2{sep}")
+    assert list(Baskets(tmp_path / "a", sep=sep)) == [("rye bread", "tea"), ("1", "2")]
+
+
+def test_a_dash_that_separates_is_no_minus_sign(tmp_path):
+    (tmp_path / "a").write_text("1--2\n")
+    assert list(Baskets(tmp_path / "a", sep="-")) == [(1, 2)]
 
 
 @pytest.mark.parametrize(
@@ -91,6 +107,10 @@ def test_other_layouts(read):
         (CLEAN.encode("utf-16-le"), "encoding="),
         (bz2.compress(CLEAN.encode() * 99)[:-20], "cannot read"),
         ("", "needs a column"),
+        (CLEAN + 'al,"30,1\nbo,10,1\ncy,12",1\n', "line 5.*holds whole rows.*quotes=False"),
+        ("zoë,10\nbo,20,3\nbo,10,1\n", "line 1: expected 3 cells, found 2"),
+        ("price\n1,5\n2,5\n", "line 1.*sep="),
+        ("user,item,rating\n1,10,4\n2,10,3\nTotal,20,7\n", "line 4 looks like a row of totals"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
 )

@@ -30,7 +30,7 @@ class DelimitedFile:
         self._suits_arrow = len(self.layout.dialect.separator.encode()) == 1
 
     def first_cells(self, position: int) -> list[str]:
-        return [row[position] for row in self.layout.rows if position < len(row)]
+        return [row[position].strip() for row in self.layout.rows if position < len(row)]
 
     def kind_of(self, position: int) -> Kind:
         cells = self.first_cells(position)

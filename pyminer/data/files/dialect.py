@@ -100,8 +100,10 @@ def _separator(lines: list[str], file: InputFile, ragged: bool) -> str:
     present = [text for text in ",;\t|" if lines and n_lines_with(text) >= needed]
     if n_lines_with("::") > len(lines) / 2 and present in ([], ["|"]):
         return "::"
-    if len(present) <= 1:
-        return present[0] if present else default
+    if not present:
+        return "" if default == "," and not ragged and _is_spaced_table(lines) else default
+    if len(present) == 1:
+        return present[0]
     regular = [text for text in present if len({line.count(text) for line in lines}) == 1]
     if "\t" in regular or ("\t" in present and default == "\t"):
         return "\t"
@@ -125,3 +127,14 @@ def _holds_spaced_numbers(lines: list[str], file: InputFile) -> bool:
         and all(_NUMBER.fullmatch(cell) and cell[-1] != "," for row in rows for cell in row)
         and not any("\t\t" in line or line[0] == "\t" for line in lines)
     )
+
+
+def _is_spaced_table(lines: list[str]) -> bool:
+    """Three or more names, above as many words in each line. One column holds only numbers."""
+    rows = [line.split() for line in lines]
+    if len(rows) < 2 or len(rows[0]) < 3 or any(len(row) != len(rows[0]) for row in rows):
+        return False
+    are_numbers = (
+        [bool(_NUMBER.fullmatch(c)) for c in column] for column in zip(*rows, strict=True)
+    )
+    return any(not first and all(others) for first, *others in are_numbers)

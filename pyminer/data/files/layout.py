@@ -54,7 +54,7 @@ def folded(name: object) -> str:
 
 def all_are(fits: Callable[[str], object], cells: Sequence[str]) -> bool:
     """Whether some cells are not missing, and all of those fit."""
-    present = [cell for cell in set(cells) if cell.lower() not in MISSING_NUMBERS]
+    present = [cell for cell in map(str.strip, set(cells)) if cell.lower() not in MISSING_NUMBERS]
     return bool(present) and all(map(fits, present))
 
 
