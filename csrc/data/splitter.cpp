@@ -8,11 +8,13 @@
 namespace pyminer::data {
 namespace {
 
+using namespace std::string_literals;
 using std::string_view;
 constexpr size_t npos = string_view::npos;
+constexpr size_t kPieceBytes = 1 << 17;
 
 bool is_blank(char c) { return c == ' ' || c == '\t'; }
-bool is_line_end(char c) { return c == '\n' || c == '\r'; }
+bool is_line_end(char c) { return (c == '\n') | (c == '\r'); }
 bool is_digit(char c) { return static_cast<uint8_t>(c - '0') < 10; }
 
 // Reads the plain integer at `at`, and returns where it ends, or null.
@@ -121,7 +123,7 @@ std::vector<string_view> cut_into_pieces(string_view text, const Dialect& dialec
   if (has_quotes(text, dialect)) return {text};
   std::vector<string_view> pieces;
   while (!text.empty()) {
-    pieces.push_back(text.substr(0, text.find('\n', 1 << 18)));
+    pieces.push_back(text.substr(0, text.find('\n', kPieceBytes)));
     text.remove_prefix(pieces.back().size());
   }
   return pieces;
@@ -167,7 +169,28 @@ void split_piece(const Scanner scanner, Cells& out, Monitor& monitor) {
   out.cells.values.resize(to - first);
 }
 
-bool split_integer_piece(const Scanner scanner, Ragged<int64_t>& out) {
+// Where a piece's numbers and rows go, or how many it has.
+struct Extent {
+  int64_t values = 0, rows = 0;
+};
+
+// At least what the text holds, and exactly that unless it has comments or lines of blanks.
+Extent most_in(string_view text) {
+  Extent most{is_digit(text[0]), !is_line_end(text[0])};
+  for (size_t begin = 1; begin < text.size(); begin += 256) {
+    uint8_t values = 0, rows = 0;  // each takes two bytes, so these cannot overflow
+    for (size_t at = begin, end = std::min(begin + 256, text.size()); at < end; ++at) {
+      values += is_digit(text[at]) > is_digit(text[at - 1]);
+      rows += is_line_end(text[at]) < is_line_end(text[at - 1]);
+    }
+    most.values += values, most.rows += rows;
+  }
+  return most;
+}
+
+// Writes into `out` from `start` on, and returns where it stopped.
+std::optional<Extent> split_integer_piece(const Scanner scanner, const Extent start,
+                                          Ragged<int64_t>& out) {
   const char* const first = scanner.text.data();
   const size_t size = scanner.text.size();
   // The bytes that may stand alone between two numbers of a row.
@@ -175,29 +198,30 @@ bool split_integer_piece(const Scanner scanner, Ragged<int64_t>& out) {
   const bool has_usual = separator.size() <= 1;
   const char usual = separator.empty() ? ' ' : separator[0];
   const char other = separator.empty() ? '\t' : usual;
-  out.values.resize(size / 2 + 1);
-  int64_t* to = out.values.data();
+  int64_t *const values = out.values.data(), *const row_ends = out.offsets.data() + 1;
+  Extent to = start;
   for (size_t at = scanner.next_row(0); at < size; at = scanner.next_row(at)) {
     for (;;) {
-      const char* end = read_integer(first + at, first + size, *to++);
-      if (end == nullptr) return false;
+      int64_t value;
+      const char* end = read_integer(first + at, first + size, value);
+      if (end == nullptr) return std::nullopt;
+      values[to.values++] = value;
       at = end - first;
       const bool digit_follows = has_usual && at + 1 < size && is_digit(end[1]);
       if (digit_follows && (end[0] == usual || end[0] == other)) {
         ++at;
       } else if (digit_follows && end[0] == '\n') {
-        out.offsets.push_back(to - out.values.data());
+        row_ends[to.rows++] = to.values;
         ++at;
       } else if (!scanner.ends_cell(at)) {
-        return false;
+        return std::nullopt;
       } else if (!scanner.next_cell(at)) {
         break;
       }
     }
-    out.offsets.push_back(to - out.values.data());
+    row_ends[to.rows++] = to.values;
   }
-  out.values.resize(to - out.values.data());
-  return true;
+  return to;
 }
 
 }  // namespace
@@ -247,32 +271,47 @@ Cells split(string_view text, const Dialect& dialect, Monitor& monitor) {
 
 std::optional<Ragged<int64_t>> split_integers(string_view text, const Dialect& dialect,
                                               Monitor& monitor) {
-  if (dialect.separator.find_first_of("-0123456789") == 0) return std::nullopt;
+  if (dialect.separator.find_first_of("-0123456789") != npos) return std::nullopt;
+  // Most other text shows it at once, and is spared the count.
+  const string_view start = text.substr(0, 256);
+  if (!dialect.comments &&
+      start.find_first_not_of(" \t\r\n-0123456789"s.append(dialect.separator)) != npos) {
+    return std::nullopt;
+  }
   const auto pieces = cut_into_pieces(text, dialect);
-  std::vector<Ragged<int64_t>> parts(pieces.size());
-  PerWorker<Ragged<int64_t>> scratch(monitor.n_threads());
+  std::vector<Extent> starts(pieces.size() + 1);
+  parallel_for(monitor, pieces.size(), 1,
+               [&](int64_t piece, int64_t, int) { starts[piece + 1] = most_in(pieces[piece]); });
+  for (size_t piece = 0; piece < pieces.size(); ++piece) {
+    starts[piece + 1].values += starts[piece].values;
+    starts[piece + 1].rows += starts[piece].rows;
+  }
+  Ragged<int64_t> all;
+  all.values.resize(starts.back().values);
+  all.offsets.resize(starts.back().rows + 1);
+  std::vector<std::optional<Extent>> stops(pieces.size());
   std::atomic<bool> plain{true};
-  parallel_for(monitor, pieces.size(), 1, [&](int64_t piece, int64_t, int worker) {
-    Ragged<int64_t>& rows = scratch[worker];
-    rows.offsets.resize(1);
-    if (plain && split_integer_piece(Scanner(pieces[piece], dialect), rows)) {
-      parts[piece].offsets = rows.offsets;
-      append(parts[piece].values, rows.values);
-    } else {
-      plain = false;
-    }
+  parallel_for(monitor, pieces.size(), 1, [&](int64_t piece, int64_t, int) {
+    if (plain)
+      stops[piece] = split_integer_piece(Scanner(pieces[piece], dialect), starts[piece], all);
+    if (!stops[piece]) plain = false;
   });
   if (!plain) return std::nullopt;
-  Ragged<int64_t> all;
-  Vector<int64_t> starts{0};
-  for (const auto& part : parts) {
-    append_shifted(all.offsets, span(part.offsets).subspan(1), starts.back());
-    starts.push_back(starts.back() + part.values.size());
+  Extent kept;
+  for (size_t piece = 0; piece < pieces.size(); ++piece) {
+    const Extent from = starts[piece], stop = *stops[piece];
+    if (from.values == kept.values && from.rows == kept.rows) {
+      kept = stop;
+      continue;
+    }
+    const int64_t gap = from.values - kept.values;  // what earlier pieces left unused
+    for (int64_t at = from.values; at < stop.values; ++at)
+      all.values[kept.values++] = all.values[at];
+    for (int64_t at = from.rows; at < stop.rows; ++at)
+      all.offsets[++kept.rows] = all.offsets[at + 1] - gap;
   }
-  all.values.resize(starts.back());
-  parallel_for(monitor, parts.size(), 1, [&](int64_t piece, int64_t, int) {
-    std::ranges::copy(parts[piece].values, all.values.begin() + starts[piece]);
-  });
+  all.values.resize(kept.values);
+  all.offsets.resize(kept.rows + 1);
   return all;
 }
 
