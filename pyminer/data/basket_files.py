@@ -101,6 +101,8 @@ def _has_heading(ragged: RaggedFile) -> bool:
         return False
     if len(body) > 2 and all(map(is_numeric, body[1:])) and not is_numeric(first):
         return True
+    if all(names_columns([cell]) for cell in first if cell):
+        return True
     # Titles may stand above a table, whose header names columns or stands above numbers.
     top = next(at for at, row in enumerate(rows) if len(row) == len(rows[-1]))
     top = next(

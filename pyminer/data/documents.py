@@ -227,9 +227,9 @@ def _starts_with_header(file: InputFile) -> bool:
     if file.options.format or file.format != "text" or file.options.header is False:
         return False
     head = file.head(file.text_start + 4096)[file.text_start :]
-    first_line = re.split(rb"[\r\n]", head)[0].decode(errors="replace")
-    names = [name.strip('"').casefold() for name in re.split("[,;|\t]", first_line)]
-    return len(names) > 1 and any(name in _TEXT_NAMES for name in names)
+    lines = head.decode(errors="replace").casefold().splitlines()[:5]  # a title may come first
+    rows = ([name.strip('"') for name in re.split("[,;|\t]", line)] for line in lines)
+    return any(len(names) > 1 and not set(names).isdisjoint(_TEXT_NAMES) for names in rows)
 
 
 def _read_once(data: Any) -> Any:

@@ -1,6 +1,7 @@
 """Rows from a table: a frame, files, or a frame on Spark or Dask."""
 
 import re
+from collections import Counter
 from collections.abc import Container, Mapping
 from dataclasses import replace
 from functools import partial
@@ -58,6 +59,9 @@ class TableSource(RowSource):
         return _with_numeric_target(columns, self._roles, self.table)
 
     def read_features(self) -> dict[Any, Column]:
+        if len(set(self.keys)) < len(self.keys):
+            [(key, _)] = Counter(self.keys).most_common(1)
+            raise ValueError(f"{self.table.description} has several columns {key!r}")
         return dict(zip(self.keys, self.table.read(self._own_fields()).values(), strict=True))
 
     def partitions(self) -> engines.Partitions:

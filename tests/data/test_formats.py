@@ -171,3 +171,22 @@ def test_public_files_of_other_shapes():
     assert movies.n_documents == 9742
     cascades = Baskets(data_path("ads/memetracker-cascades.txt.gz"), sep=" ")
     assert cascades.n_baskets == 10_131
+
+
+def test_comments_without_a_space_are_no_edges(file):
+    assert Graph(file("a", "#my graph\n#by me\n1 2\n2 3\n")).nodes.tolist() == [1, 2, 3]
+    assert Graph(file("a", "#tea #jam\n#jam rye\nrye #tea\n")).n_edges == 3
+
+
+def test_integer_rows_among_comments_in_several_pieces(file):
+    rows = [(n, -n - 1) for n in range(30_000)]
+    text = "".join(f"{a}\t{b}\n" + "# 1 2\n \n" * (a % 999 == 0) for a, b in rows)
+    assert list(Baskets(file("a", text))) == rows
+
+
+def test_headers_that_would_lose_or_invent_data(file):
+    with pytest.raises(ValueError, match="looks like a header"):
+        Baskets(file("a.csv", "items\ntea,jam\nrye\n"))
+    with pytest.raises(ValueError, match="several columns 'a'"):
+        repr(Rows(file("a.csv", "a,a\n1,2\n")))
+    assert list(Documents(file("a.txt", "News\n\nid\ttext\n1\ttea\n2\tjam\n"))) == ["tea", "jam"]

@@ -55,6 +55,9 @@ FORMS = {
     "padded": written(sep="|").replace("|", " , "),
     "title": written([["Sales in May"], [], HEADER, *TABLE]),
     "padded title": written([["Sales, May", "", ""], ["", "", ""], HEADER, *TABLE], ";", ","),
+    "details of the export": written(
+        [["By", "Ann", "Lee"], ["On", "May", "3"], [], HEADER, *TABLE]
+    ),
     "comments": "# exported; by a, b\r\n" + written(),
     "groups above the header": written([["Who", "", "What"], HEADER, *TABLE]),
     "empty rows": written([HEADER, [], *TABLE[:2], ["", "", ""], *TABLE[2:], []]),

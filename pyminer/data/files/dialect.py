@@ -66,7 +66,7 @@ def _sample_of(
     if '"' in text and quotes is not False:  # what is within quotes separates nothing
         text = _QUOTED.sub('"text"', text)
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    lines = lines[: None if is_final else -1][:_SAMPLE_ROWS]
+    lines = (lines[: None if is_final else -1] or [text[:_SAMPLE_BYTES]])[:_SAMPLE_ROWS]
     separator = hinted if hinted and not file.options.sep else _separator(lines, file, ragged)
     dialect = Dialect(separator, quotes is not False or file.format == "xlsx", not separator)
     end, bad_quote = native.find_records(np.frombuffer(head, np.uint8), *dialect, is_final)

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from pyminer.data.cells import is_set
@@ -83,7 +84,7 @@ def _find_header(
                 if wanted <= set(map(folded, row)):
                     return row, 0
     width = _usual_width(rows)
-    top = 0
+    top = _below_details(sample, width, file)
     while top < min(len(rows) - 1, _MOST_TITLE_ROWS) and _is_title(rows, top, width):
         top += 1
     body = [row for row in rows[top + 1 :] if len(row) == len(rows[top])]
@@ -118,13 +119,33 @@ def _is_header_of_r(row: list[str], below: list[list[str]]) -> bool:
     return are_numbered and not any(map(is_number, row))
 
 
+def _below_details(sample: Sample, width: int, file: InputFile) -> int:
+    """Find a header below a gap and lines such as `Exported:,Monday`, which look like data."""
+    rows = sample.rows[:_MOST_TITLE_ROWS]
+    for at, (above, row) in enumerate(pairwise(rows)):
+        if is_number(above[0]) or (len(above) == width and all(names_columns([c]) for c in above)):
+            break
+        if (
+            len(row) == width > 1
+            and not any(map(is_number, row))
+            and sample.has_gap_below(at, file)
+        ):
+            is_header = above[0].endswith(":") or all(names_columns([cell]) for cell in row)
+            return at + 1 if is_header else 0
+    return 0
+
+
 def _is_title(rows: list[list[str]], at: int, width: int) -> bool:
     row, below = rows[at], rows[at + 1]
     if is_number(row[0]) and all(is_number(cell) for cell in row if cell):
         return False
     if len(row) != width or (width > 1 and not any(row[1:])):
         return True
-    if any(map(is_number, below)) or len(rows) <= at + 2:
+    if is_number(below[0]) or len(rows) <= at + 2:
+        return False
+    if row[0].startswith(("#", "%")):  # a comment, unless labels here start that way
+        return is_numeric([r[0] for r in rows[at + 2 :] if not r[0].startswith(("#", "%"))])
+    if any(map(is_number, below)):
         return False
     if "" in row[1:-1] or (row[-1] == "" and below[-1]):  # names of groups, above those of columns
         columns = zip(below, *(r for r in rows[at + 2 :] if len(r) == width), strict=False)

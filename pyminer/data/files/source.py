@@ -29,7 +29,7 @@ _COMPRESSIONS = {"gzip": rb"\x1f\x8b", "zstd": rb"\x28\xb5\x2f\xfd", "bz2": rb"B
 _EXTENSIONS = {
     **{name: name for name in ("csv", "tsv", "jsonl", "parquet", "xlsx", "npy", "libsvm", "mtx")},
     **{"tab": "tsv", "ndjson": "jsonl", "pq": "parquet", "xlsm": "xlsx", "adjlist": "adjlist"},
-    **{"svm": "libsvm", "svmlight": "libsvm"},
+    **{"svm": "libsvm", "svmlight": "libsvm", "json": "jsonl"},
 }
 _BINARY_FORMATS = {"parquet": rb"PAR1[\x00-\x1f]", "npy": rb"\x93NUMPY", "xlsx": rb"PK\x03\x04"}
 _NUMBER = rb"[-+]?[\d.][-+\d.eE]*+"
