@@ -3,15 +3,20 @@
 import datetime
 import decimal
 import math
+import os
 import uuid
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from scipy import sparse
 
 from pyminer import _arrow
-from pyminer._labels import Labels, object_array
+from pyminer._labels import Labels, as_column, object_array
+from pyminer._sparse import checked_csr, is_sparse
+from pyminer._tables import is_pandas_frame, make_table
 from pyminer._types import AnyArray
 
 _COLLECTIONS: dict[str, Any] = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
@@ -58,6 +63,17 @@ def _pack_tagged(value: Any, arrays: dict[str, AnyArray]) -> tuple[str, Any]:
             return "objects", [pack(item, arrays) for item in value.tolist()]
         arrays[name := f"array{len(arrays)}"] = value
         return "array", name
+    if is_sparse(value):
+        matrix = checked_csr(value)
+        return "sparse", pack((matrix.data, matrix.indices, matrix.indptr, matrix.shape), arrays)
+    if is_pandas_frame(value):
+        columns = [(name, as_column(column)) for name, column in value.items()]
+        return "frame", pack((value.index.name, as_column(value.index), columns), arrays)
+    if isinstance(value, pa.Table) or hasattr(value, "get_columns"):  # polars comes back as Arrow
+        table = pa.table(value)
+        return "table", pack({name: as_column(table[name]) for name in table.column_names}, arrays)
+    if isinstance(value, os.PathLike):
+        return "path", os.fspath(value)
     if isinstance(value, Mapping) or (hasattr(value, "index") and hasattr(value, "items")):
         return "dict", [[pack(key, arrays), pack(item, arrays)] for key, item in value.items()]
     for name, kind in _COLLECTIONS.items():
@@ -90,6 +106,18 @@ def unpack(packed: Any, arrays: Mapping[str, AnyArray]) -> Any:
             strings = _arrow.strings(unpack(content, arrays))
             strings.validate(full=True)
             return strings
+        case "sparse":
+            *parts, shape = unpack(content, arrays)
+            return checked_csr(sparse.csr_array(tuple(parts), shape))
+        case "frame":
+            name, index, columns = unpack(content, arrays)
+            frame = make_table(dict(columns), "pandas")
+            return frame.set_axis(index.tolist()).rename_axis(name)
+        case "table":
+            columns = unpack(content, arrays)
+            return pa.table({name: pa.array(column) for name, column in columns.items()})
+        case "path":
+            return Path(content)
         case "labels":
             values = unpack(content, arrays)
             if isinstance(values, pa.Array) or (values.dtype == object and values.ndim == 1):

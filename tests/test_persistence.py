@@ -4,9 +4,12 @@ import json
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from sklearn.pipeline import make_pipeline
 
 import pyminer
@@ -105,3 +108,19 @@ def test_what_cannot_be_saved_points_to_joblib(saved):
         with pytest.raises(TypeError, match="joblib"):
             pyminer.save(model, saved)
     assert saved.read_bytes() == before
+
+
+def test_tables_matrices_and_paths_keep_their_kind(tmp_path):
+    def again(value):
+        packed = json.dumps(pack(value, arrays := {}))
+        return unpack(json.loads(packed), arrays)
+
+    columns = {"genre": ["jazz", None], "tags": [["a"], []], "year": [1959, 2001]}
+    frame = pd.DataFrame(columns, pd.Index(["007", 7], name="item"))
+    pd.testing.assert_frame_equal(again(frame).assign(tags=0), frame.assign(tags=0))
+    assert [*map(list, again(frame).tags)] == columns["tags"]
+    assert (
+        again(pl.DataFrame(columns)).to_pydict() == again(pa.table(columns)).to_pydict() == columns
+    )
+    assert again(sparse.eye_array(2, 3)).toarray().tolist() == [[1, 0, 0], [0, 1, 0]]
+    assert again(tmp_path) == tmp_path
