@@ -31,9 +31,8 @@ py::array as_matrix(Vector<Row>&& rows) {
 }
 
 Features dense(const MatrixView& matrix) {
-  if (const auto* rows = std::get_if<DenseView<float>>(&matrix)) return *rows;
-  require(std::holds_alternative<DenseView<double>>(matrix), "trees need dense rows");
-  return std::get<DenseView<double>>(matrix);
+  require(as_dense(matrix).has_value(), "this step needs dense rows");
+  return *as_dense(matrix);
 }
 
 Features rows_of(const Examples& examples) { return dense(get<0>(examples)); }
@@ -136,7 +135,7 @@ void define_growth(py::module_& module) {
     const Problem problem = to_problem(settings);
     const Targets targets = targets_of(examples);
     const Bag bag(problem, tree);
-    Vector<double> draws(shape_of(rows_of(examples)).n_rows);
+    Vector<double> draws(pyminer::shape_of(get<0>(examples)).n_rows);
     targets.check(problem, draws.size());
     for (size_t row = 0; row < draws.size(); ++row) draws[row] = targets.draws(bag, row);
     return draws;
@@ -160,7 +159,7 @@ void define_growth(py::module_& module) {
       starts.push_back({leaf.tree, leaf.depth, leaf.seed, root_weights[at], begins[at], ends[at]});
     }
     return to_python(run([&](Monitor& monitor) {
-      return grow(rows_of(examples), targets_of(examples), to_bins(bins), problem, starts,
+      return grow(get<0>(examples), targets_of(examples), to_bins(bins), problem, starts,
                   {max_leaves, alpha}, monitor);
     }));
   });
@@ -225,13 +224,12 @@ PYBIND11_MODULE(tree, module) {
       }))
       .def("predict",
            [](const Predictor& predictor, MatrixView rows) {
-             return run([&](Monitor& monitor) { return predictor.predict(dense(rows), monitor); });
+             return run([&](Monitor& monitor) { return predictor.predict(rows, monitor); });
            })
       .def("apply",
            [](const Predictor& predictor, MatrixView rows, int64_t begin, int64_t end) {
-             return run([&](Monitor& monitor) {
-               return predictor.apply(dense(rows), begin, end, monitor);
-             });
+             return run(
+                 [&](Monitor& monitor) { return predictor.apply(rows, begin, end, monitor); });
            })
       .def("values_of_one", bind_one<false>)
       .def("class_of_one", bind_one<true>);

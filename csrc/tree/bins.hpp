@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "common/sort_key.hpp"
 #include "tree/trees.hpp"
 
 namespace pyminer::tree {
@@ -43,12 +44,6 @@ Vector<uint8_t> to_bins(const Features& rows, Bins bins, Monitor& monitor);
 inline Shape shape_of(const Features& rows) {
   return std::visit([](const auto& x) { return Shape{x.n_rows, x.n_columns, x.n_entries()}; },
                     rows);
-}
-
-// A number that sorts as the value does.
-inline uint64_t sort_key(double value) {
-  const auto bits = std::bit_cast<uint64_t>(value + 0.0);
-  return bits ^ (static_cast<int64_t>(bits) >> 63 | uint64_t{1} << 63);
 }
 
 }  // namespace pyminer::tree

@@ -4,6 +4,7 @@
 
 #include "common/parallel.hpp"
 #include "tree/histogram.hpp"
+#include "tree/sparse_rows.hpp"
 #include "tree/splitter.hpp"
 
 namespace pyminer::tree {
@@ -17,6 +18,7 @@ struct Training {
   const Bins bins;
   const Problem& problem;
   const Vector<uint8_t> binned;
+  const SparseRows* sparse;  // if given, it stands in for `rows` and `binned`
   Monitor& monitor;
   std::atomic<int64_t> n_nodes{0};
 };
@@ -128,6 +130,14 @@ class Grower {
   bool find_split(Task& task) {
     splitter_.start(totals_.data());
     const auto is_found = [&] { return splitter_.best.gain >= 0; };
+    if (training_.sparse) {
+      sparse_node_.offer_features(*training_.sparse, task.samples, problem_.max_features, task.seed,
+                                  [&](int32_t feature, span<Valued> values, bool has_zeros) {
+                                    splitter_.offer_values(feature, values, has_zeros);
+                                    return is_found();
+                                  });
+      return is_found();
+    }
     const auto candidates = order_.first(problem_.max_features, n_features_, task.seed);
     const bool is_small = task.samples.size() <= kSmallRows;
     if (is_small) {
@@ -264,6 +274,11 @@ class Grower {
   }
 
   size_t partition(span<Sample> samples, const Split& split) {
+    if (training_.sparse) {
+      const double* values = sparse_node_.values_of(*training_.sparse, samples, split.feature);
+      return partition(samples, DenseView<double>{values, training_.sparse->rows.size(), 1, 1}, 0,
+                       split);
+    }
     const uint8_t* column = &training_.binned[split.feature];
     const int64_t stride = n_features_;
     if (split.has_subset) {
@@ -277,15 +292,17 @@ class Grower {
       return partition(samples,
                        [=](int64_t row) { return uint8_t(column[row * stride] + shift) > last; });
     }
-    return std::visit(
-        [&](const auto x) {
-          return partition(samples, [x, feature = split.feature, threshold = split.threshold,
-                                     gaps = split.gaps_go_right](int64_t row) {
-            const double value = x[row].values[feature];
-            return (value > threshold) | ((value != value) & gaps);
-          });
-        },
-        training_.rows);
+    return std::visit([&](const auto x) { return partition(samples, x, split.feature, split); },
+                      training_.rows);
+  }
+
+  template <class T>
+  size_t partition(span<Sample> samples, DenseView<T> x, int32_t column, const Split& split) {
+    return partition(
+        samples, [x, column, threshold = split.threshold, gaps = split.gaps_go_right](int64_t row) {
+          const double value = x[row].values[column];
+          return (value > threshold) | ((value != value) & gaps);
+        });
   }
 
   void split(Task& task) {
@@ -320,6 +337,7 @@ class Grower {
   bool shares_threads_ = false;
   int64_t n_unpaid_rows_ = 0, n_unpaid_nodes_ = 0;
   FeatureOrder order_;
+  SparseNode sparse_node_;
   std::vector<Task> tasks_;
   Vector<double> stats_, totals_;  // of the waiting tasks, and of the current one
   std::vector<Vector<double>> pool_;
@@ -372,9 +390,9 @@ Forest grow_all(Training& training, span<const Start> starts, Pruning pruning) {
 
 }  // namespace
 
-Forest grow(const Features& rows, Targets targets, Bins bins, const Problem& problem,
+Forest grow(const MatrixView& matrix, Targets targets, Bins bins, const Problem& problem,
             span<const Start> starts, Pruning pruning, Monitor& monitor) {
-  const Shape shape = shape_of(rows);
+  const Shape shape = pyminer::shape_of(matrix);
   targets.check(problem, shape.n_rows);
   for (const Start& start : starts)
     require(0 <= start.begin && start.begin < start.end && start.end <= shape.n_rows,
@@ -382,7 +400,16 @@ Forest grow(const Features& rows, Targets targets, Bins bins, const Problem& pro
   monitor.require_memory(
       shape.n_entries + 32.0 * shape.n_rows * std::min<int64_t>(starts.size(), monitor.n_threads()),
       "Growing trees in memory", "Pass the rows as a file, or lower n_jobs.");
-  Training training{rows, targets, bins, problem, to_bins(rows, bins, monitor), monitor};
+  const std::optional<Features> dense = as_dense(matrix);
+  const Features rows = dense.value_or(Features{});
+  const auto sparse = dense ? nullptr : std::make_unique<SparseRows>(matrix, monitor);
+  Training training{rows,
+                    targets,
+                    bins,
+                    problem,
+                    dense ? to_bins(rows, bins, monitor) : Vector<uint8_t>(),
+                    sparse.get(),
+                    monitor};
   return problem.n_stats() == 2 ? grow_all<true>(training, starts, pruning)
                                 : grow_all<false>(training, starts, pruning);
 }

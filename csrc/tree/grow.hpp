@@ -17,8 +17,8 @@ struct Start {
   int64_t begin, end;  // the rows that reach it
 };
 
-// Returns one tree for each start.
-Forest grow(const Features& rows, Targets targets, Bins bins, const Problem& problem,
+// Returns one tree for each start. Sparse rows use no bins.
+Forest grow(const MatrixView& matrix, Targets targets, Bins bins, const Problem& problem,
             span<const Start> starts, Pruning pruning, Monitor& monitor);
 
 }  // namespace pyminer::tree

@@ -131,19 +131,70 @@ void Predictor::descend(int64_t tree, const DenseView<T>& rows, const uint8_t* b
   }
 }
 
+template <class T>
+[[gnu::always_inline]] inline void Predictor::descend_together(const T* row, int64_t first_tree,
+                                                               span<uint32_t> reached) const {
+  std::copy_n(&roots_[first_tree], reached.size(), reached.begin());
+  for (uint32_t moved = 1; std::exchange(moved, 0) != 0;) {
+    for (uint32_t& node : reached) {
+      const double value = row[nodes_[node].feature];
+      const uint32_t next =
+          step(nodes_[node], value, subsets_.data(),
+               subsets_.size() > 2 ? bin_of_category(value) : kMissingBin * (value != value));
+      moved |= std::exchange(node, next) ^ next;
+    }
+  }
+}
+
+// Each row in turn is spread over a dense one, which is zero again afterwards.
+template <class Visit>
+void Predictor::for_each_sparse_row(const MatrixView& rows, int64_t first_tree, int64_t end_tree,
+                                    Monitor& monitor, Visit visit) const {
+  PerWorker<Vector<double>> dense_rows(monitor.n_threads());
+  parallel_for(monitor, pyminer::shape_of(rows).n_rows, 64,
+               [&](int64_t begin, int64_t end, int worker) {
+                 Vector<double>& dense = dense_rows[worker];
+                 dense.resize(n_features, 0);
+                 for (int64_t row = begin; row < end; ++row) {
+                   const auto spread = [&](bool is_wanted) {
+                     std::visit(
+                         [&](const auto& x) {
+                           for (int64_t at = 0; at < x[row].size; ++at) {
+                             require(!std::isinf(x[row].values[at]), "X holds infinity");
+                             dense[x[row].column(at)] = is_wanted ? x[row].values[at] : 0;
+                           }
+                         },
+                         rows);
+                   };
+                   spread(true);
+                   for (int64_t first = first_tree; first < end_tree; first += kLanes) {
+                     uint32_t leaves[kLanes];
+                     const int64_t n = std::min(kLanes, end_tree - first);
+                     descend_together(dense.data(), first, span(leaves, n));
+                     for (int64_t at = 0; at < n; ++at)
+                       visit(first + at, row, span<const uint32_t>(leaves + at, 1));
+                   }
+                   spread(false);
+                 }
+                 monitor.advance(end - begin);
+               });
+}
+
 // Calls visit(tree, first row, leaves) for each block of rows, with the trees in order.
 template <class Visit>
-void Predictor::for_each_block(const Features& rows, int64_t first_tree, int64_t end_tree,
+void Predictor::for_each_block(const MatrixView& rows, int64_t first_tree, int64_t end_tree,
                                Monitor& monitor, Visit visit) const {
-  const Shape shape = shape_of(rows);
+  const Shape shape = pyminer::shape_of(rows);
   require(shape.n_columns == n_features, "the rows do not match the trees");
+  monitor.expect(shape.n_rows);
+  const std::optional<Features> dense = as_dense(rows);
+  if (!dense) return for_each_sparse_row(rows, first_tree, end_tree, monitor, visit);
   // Large trees stay in cache for many rows. Small ones leave the cache to the rows.
   const bool are_large = nodes_.size() > 1 << 15;
   const int64_t grain = std::clamp<int64_t>(shape.n_rows / (8 * monitor.n_threads() * kBlockRows),
                                             1, are_large ? 32 : 8) *
                         kBlockRows;
   const int64_t tile = are_large && roots_.size() > 1 ? grain : kBlockRows;
-  monitor.expect(shape.n_rows);
   parallel_for(monitor, shape.n_rows, grain, [&](int64_t begin, int64_t end, int) {
     uint32_t leaves[kBlockRows];
     Vector<uint8_t> bins;
@@ -168,13 +219,13 @@ void Predictor::for_each_block(const Features& rows, int64_t first_tree, int64_t
             }
           }
         },
-        rows);
+        *dense);
     monitor.advance(end - begin);
   });
 }
 
-Vector<double> Predictor::predict(const Features& rows, Monitor& monitor) const {
-  const int64_t n_trees = roots_.size(), n_rows = shape_of(rows).n_rows;
+Vector<double> Predictor::predict(const MatrixView& rows, Monitor& monitor) const {
+  const int64_t n_trees = roots_.size(), n_rows = pyminer::shape_of(rows).n_rows;
   monitor.require_memory(8.0 * n_rows * n_values, "The predictions",
                          "Predict fewer rows at a time.");
   Vector<double> sums(n_rows * n_values);
@@ -198,10 +249,10 @@ Vector<double> Predictor::predict(const Features& rows, Monitor& monitor) const 
   return sums;
 }
 
-Vector<int32_t> Predictor::apply(const Features& rows, int64_t begin, int64_t end,
+Vector<int32_t> Predictor::apply(const MatrixView& rows, int64_t begin, int64_t end,
                                  Monitor& monitor) const {
   require(0 <= begin && begin <= end && end <= std::ssize(roots_), "there is no such tree");
-  const int64_t width = end - begin, n_rows = shape_of(rows).n_rows;
+  const int64_t width = end - begin, n_rows = pyminer::shape_of(rows).n_rows;
   monitor.require_memory(4.0 * n_rows * width, "The leaves of the rows",
                          "Pass fewer rows at a time.");
   Vector<int32_t> result(n_rows * width);
@@ -215,19 +266,10 @@ Vector<int32_t> Predictor::apply(const Features& rows, int64_t begin, int64_t en
 template <class T>
 void Predictor::predict_one(const T* row, double* prediction) const {
   std::fill_n(prediction, n_values, 0.0);
-  for (size_t first = 0; first < roots_.size(); first += kLanes) {  // here the trees go in step
+  for (size_t first = 0; first < roots_.size(); first += kLanes) {
     const size_t n = std::min<size_t>(kLanes, roots_.size() - first);
     uint32_t reached[kLanes];
-    std::copy_n(&roots_[first], n, reached);
-    for (uint32_t moved = 1; std::exchange(moved, 0) != 0;) {
-      for (uint32_t& node : span(reached, n)) {
-        const double value = row[nodes_[node].feature];
-        const uint32_t next =
-            step(nodes_[node], value, subsets_.data(),
-                 subsets_.size() > 2 ? bin_of_category(value) : kMissingBin * (value != value));
-        moved |= std::exchange(node, next) ^ next;
-      }
-    }
+    descend_together(row, first, span(reached, n));
     for (const int64_t leaf : span(reached, n)) {
       for (int64_t at = 0; at < n_values; ++at) prediction[at] += values_of(leaf)[at];
     }

@@ -15,9 +15,9 @@ class Predictor {
   Predictor(TreesView trees, span<const int64_t> starts, int64_t n_features);
 
   // The mean prediction of the trees: n_values for each row.
-  Vector<double> predict(const Features& rows, Monitor& monitor) const;
+  Vector<double> predict(const MatrixView& rows, Monitor& monitor) const;
   // The leaf that each row reaches in each of the trees [begin, end), row after row.
-  Vector<int32_t> apply(const Features& rows, int64_t begin, int64_t end, Monitor& monitor) const;
+  Vector<int32_t> apply(const MatrixView& rows, int64_t begin, int64_t end, Monitor& monitor) const;
 
   // For a single row, which is not worth a monitor. Its values must not be infinite.
   template <class T>
@@ -39,9 +39,15 @@ class Predictor {
   // `bins` may be null if there are neither gaps nor subsets.
   template <class T>
   void descend(int64_t tree, const DenseView<T>& rows, const uint8_t* bins, uint32_t* leaves) const;
+  // One row down a few trees, which go in step.
+  template <class T>
+  void descend_together(const T* row, int64_t first_tree, span<uint32_t> reached) const;
   template <class Visit>
-  void for_each_block(const Features& rows, int64_t first_tree, int64_t end_tree, Monitor& monitor,
-                      Visit visit) const;
+  void for_each_sparse_row(const MatrixView& rows, int64_t first_tree, int64_t end_tree,
+                           Monitor& monitor, Visit visit) const;
+  template <class Visit>
+  void for_each_block(const MatrixView& rows, int64_t first_tree, int64_t end_tree,
+                      Monitor& monitor, Visit visit) const;
 
   Vector<Node> nodes_;
   Vector<Subset> subsets_;

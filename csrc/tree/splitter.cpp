@@ -2,6 +2,7 @@
 
 #include <cfloat>
 
+#include "common/independent.hpp"
 #include "common/sort.hpp"
 
 namespace pyminer::tree {
@@ -73,7 +74,7 @@ void Splitter<kPair>::score(int64_t n_cuts, const double* added) {
   double* __restrict rest = rest_.data();
   const auto for_each_cut = [n](auto visit) {
     for (int64_t first = 0; first < n; first += kLanes) {
-#pragma GCC ivdep
+      PYMINER_INDEPENDENT_ITERATIONS
 #pragma GCC unroll 1
       for (int64_t lane = 0; lane < kLanes; ++lane) visit(first + lane);
     }
@@ -96,7 +97,7 @@ void Splitter<kPair>::score(int64_t n_cuts, const double* added) {
   const auto finish = [&](auto gain_of) {
     for_each_cut([&](int64_t at) {
       const double left = weights[at] + more, right = total - left, gain = gain_of(at, left, right);
-      gains[at] = (left >= lightest) & (right >= lightest) ? gain : -1;
+      gains[at] = ((left >= lightest) & (right >= lightest)) ? gain : -1;
     });
   };
 
@@ -132,7 +133,7 @@ void Splitter<kPair>::score(int64_t n_cuts, const double* added) {
     const double fewest = problem_.min_leaf_rows - added[n_sums],
                  most = totals_[n_sums] - problem_.min_leaf_rows - added[n_sums];
     for_each_cut([&, rows = running(n_sums)](int64_t at) {
-      gains[at] = (rows[at] >= fewest) & (rows[at] <= most) ? gains[at] : -1;
+      gains[at] = ((rows[at] >= fewest) & (rows[at] <= most)) ? gains[at] : -1;
     });
   }
   std::fill_n(gains + n_cuts, kLanes, -1.0);
@@ -284,7 +285,7 @@ void Splitter<kPair>::offer_bins(int32_t feature, span<const Sample> samples, co
 }
 
 template <bool kPair>
-void Splitter<kPair>::offer_values(int32_t feature, span<Valued> rows) {
+void Splitter<kPair>::offer_values(int32_t feature, span<Valued> rows, bool has_zeros) {
   const int64_t width = layout_.size();
   std::fill_n(gaps_.data(), width, 0.0);
   size_t n = 0;
@@ -310,6 +311,10 @@ void Splitter<kPair>::offer_values(int32_t feature, span<Valued> rows) {
     layout_.add(sums, row.sample);
     for (int64_t stat = 0; stat < width; ++stat) running(stat)[group] = sums[stat];
     rows[group].value = row.value;
+  }
+  for (int64_t stat = 0; has_zeros && stat < width; ++stat) {
+    const double of_zeros = totals_[stat] - gaps_[stat] - sums[stat];
+    for (int64_t at = group; at >= 0 && rows[at].value >= 0; --at) running(stat)[at] += of_zeros;
   }
   const Cut cut = find_cut(group + 1, gaps_.data());
   if (cut.last_left < 0) return;

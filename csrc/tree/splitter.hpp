@@ -46,8 +46,8 @@ class Splitter {
   // The same for a few rows, without touching the bins that they leave empty.
   void offer_bins(int32_t feature, span<const Sample> samples, const uint8_t* column,
                   int64_t stride);
-  // Reorders the rows.
-  void offer_values(int32_t feature, span<Valued> rows);
+  // Reorders the rows. With `has_zeros`, a weightless 0 among them stands for the node's others.
+  void offer_values(int32_t feature, span<Valued> rows, bool has_zeros = false);
 
   bool is_worthwhile(double root_weight) const {
     // As in scikit-learn, rounding must not refuse a split that is just good enough.

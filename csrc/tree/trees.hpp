@@ -3,6 +3,7 @@
 
 #include <array>
 #include <mutex>
+#include <optional>
 #include <variant>
 
 #include "common/matrix.hpp"
@@ -11,6 +12,12 @@ namespace pyminer::tree {
 
 // Features in rows. NaN is a gap, and a category is its rank by frequency.
 using Features = std::variant<DenseView<double>, DenseView<float>>;
+
+inline std::optional<Features> as_dense(const MatrixView& matrix) {
+  if (const auto* rows = std::get_if<DenseView<float>>(&matrix)) return *rows;
+  if (const auto* rows = std::get_if<DenseView<double>>(&matrix)) return *rows;
+  return std::nullopt;
+}
 
 inline constexpr int kBins = 256, kMissingBin = kBins - 1, kRareBin = kBins - 2;
 

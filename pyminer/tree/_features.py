@@ -1,4 +1,4 @@
-"""Features as one dense matrix, in which a category is its rank by frequency and a gap is NaN."""
+"""Features as one matrix, in which a category is its rank by frequency and a gap is NaN."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -18,7 +18,7 @@ from pyminer.data.row_batches import RowBatch
 from pyminer.data.row_tables import as_row_batch
 from pyminer.data.rows import Rows
 
-# A matrix of numbers, or a list of columns of any kind.
+# A matrix of numbers, which may be sparse, or a list of columns of any kind.
 Features: TypeAlias = AnyArray | list[Column]
 Categories: TypeAlias = list[Labels | None]  # for each feature; None where it is a number
 _KINDS_OF_TEXT = pa.bool_(), pa.timestamp("us"), pa.timestamp("us", "UTC")
@@ -45,7 +45,7 @@ class Raw(NamedTuple):
 
     @classmethod
     def _of_numbers(cls, batch: RowBatch) -> "Raw":
-        return cls(dense(batch.X), batch.target, batch.weight)
+        return cls(as_numbers(batch.X), batch.target, batch.weight)
 
     @classmethod
     def _of_columns(cls, features: list[Column], roles: dict[str, Column]) -> "Raw":
@@ -56,24 +56,57 @@ class Raw(NamedTuple):
         return cls(features, roles.get("target"), weight)
 
 
-def dense(X: Any) -> AnyArray:
+def as_numbers(X: Any) -> AnyArray:
+    """A sparse matrix stays so, unless it is small or so full that its entries take more room."""
     matrix = Matrix(X)
-    if not matrix.is_sparse:
-        return matrix.data
-    n_bytes = matrix.n_rows * matrix.n_columns * matrix.data.dtype.itemsize
-    require_memory(2 * n_bytes, "Sparse rows, which trees make dense,", "Use fewer features.")
-    return sparse.csr_array(matrix.data).toarray()
+    if matrix.n_columns >= 2**24:
+        raise ValueError(f"trees take fewer than 2**24 features, but X has {matrix.n_columns:,}")
+    n_cells = matrix.n_rows * matrix.n_columns
+    is_full = matrix.is_sparse and n_cells <= 16 * matrix.data.nnz + (1 << 16)
+    return dense(matrix.data) if is_full else matrix.data
+
+
+def dense(X: Any) -> Any:
+    """For the steps that work on whole rows: PLANET, and linear leaves."""
+    if not sparse.issparse(X):
+        return X
+    n_bytes = X.shape[0] * X.shape[1] * X.dtype.itemsize
+    require_memory(2 * n_bytes, "Sparse rows, made dense,", "Use fewer features.")
+    return sparse.csr_array(X).toarray()
 
 
 def require_no_infinity(X: AnyArray, names: Sequence[Any]) -> None:
-    if first_non_finite(X) >= 0 and (is_infinite := np.isinf(X)).any():
-        row, column = divmod(int(is_infinite.argmax()), X.shape[1])
-        raise ValueError(f"X holds infinity in row {row}, column {names[column]!r}")
+    if first_non_finite(X) >= 0:
+        cells = sparse.coo_array(X if sparse.issparse(X) else np.where(np.isinf(X), X, 0))
+        for at in np.flatnonzero(np.isinf(cells.data))[:1]:
+            raise ValueError(
+                f"X holds infinity in row {cells.row[at]}, column {names[cells.col[at]]!r}"
+            )
+
+
+def require_exact(features: Any, names: Sequence[Any] | None) -> None:
+    """Refuse integers that no threshold can part, because they round to one float."""
+    if isinstance(features, np.ndarray):
+        features = features.T if features.ndim == 2 and features.dtype.kind in "iu" else ()
+    for at, column in enumerate(() if sparse.issparse(features) else features):
+        if isinstance(column, pa.Array) and pa.types.is_integer(column.type):
+            column = column.drop_null().to_numpy()
+        is_wide = (
+            isinstance(column, np.ndarray) and column.dtype.kind in "iu" and column.itemsize == 8
+        )
+        if is_wide and max(int(column.max(initial=0)), -int(column.min(initial=0))) > 2**53:
+            values = np.unique(column)
+            for same in np.flatnonzero(np.diff(values.astype(float)) == 0)[:1]:
+                raise ValueError(
+                    f"the column {names[at] if names else at!r} holds {values[same]} and "
+                    f"{values[same + 1]}, which are one number as floats. Subtract its minimum, "
+                    "or convert it to text for ids, or to floats to accept the rounding."
+                )
 
 
 def split_categories(features: Features) -> tuple[AnyArray, dict[int, tuple[Codes, Labels]]]:
     """Return the matrix with zeros for categories, and the codes and labels of each of those."""
-    if isinstance(features, np.ndarray):
+    if not isinstance(features, list):
         return features, {}
     found = {at: _encode(column) for at, column in enumerate(features) if _holds_categories(column)}
     nothing = np.zeros(len(features[0]), np.float32)
@@ -91,10 +124,10 @@ def fill_categories(
 
 def as_matrix(features: Features, categories: Categories, names: Sequence[Any]) -> AnyArray:
     """Encode features as they were in `fit`. A category that it did not see becomes a gap."""
-    if isinstance(features, np.ndarray):
+    if not isinstance(features, list):
         if not any(labels is not None for labels in categories):
             return features
-        features = [pa.array(column, from_pandas=True) for column in features.T]
+        features = [pa.array(column, from_pandas=True) for column in dense(features).T]
     columns = []
     for column, known, name in zip(features, categories, names, strict=True):
         if known is None:

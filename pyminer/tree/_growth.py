@@ -92,7 +92,7 @@ def grow(examples: Examples, plan: Plan) -> Forest:
         native.roots(plan.problem, plan.n_trees),
         zeros.astype(float),
         zeros,
-        zeros + len(examples.X),
+        zeros + len(examples.targets),
     )
     trees, ends = native.grow(
         examples, plan.bins, plan.problem, *starts, plan.max_leaves, plan.alpha

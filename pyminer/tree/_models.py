@@ -12,6 +12,7 @@ from pyminer import _targets
 from pyminer._labels import Labels
 from pyminer._matrices import Matrix
 from pyminer._model import Model, fitting, querying
+from pyminer._sparse import is_sparse
 from pyminer._state import Array, Offsets, Optional, Value
 from pyminer._summary import count
 from pyminer._tables import Table, backend_of, make_table
@@ -144,16 +145,24 @@ class TreeModel(Model):
     def _read_in_memory(
         self, X: Any, rows: Rows | None, y: Any, weight: Any
     ) -> tuple[Training, Survey, Floats | None]:
-        raw = Raw(_features.dense(X), None, None) if rows is None else Raw.load(rows)
+        raw = Raw(_features.as_numbers(X), None, None) if rows is None else Raw.load(rows)
         if raw.weight is not None and weight is not None:
             raise ValueError("the rows have a column of weights, so leave out sample_weight")
+        if rows is not None:
+            _features.require_exact(raw.features, rows.feature_names)
+        elif not is_sparse(X):
+            _features.require_exact(np.asarray(X), None)
         matrix, found = _features.split_categories(raw.features)
+        if getattr(self, "leaf", None) == "linear":
+            matrix = _features.dense(matrix)
         model_inputs.require_cells(Matrix(matrix))
         _features.require_no_infinity(
             matrix, (rows and rows.feature_names) or range(matrix.shape[1])
         )
-        weight = _targets.check_sample_weight(raw.weight if weight is None else weight, len(matrix))
-        target = self._encode_target(raw.target if y is None else y, len(matrix))
+        weight = _targets.check_sample_weight(
+            raw.weight if weight is None else weight, matrix.shape[0]
+        )
+        target = self._encode_target(raw.target if y is None else y, matrix.shape[0])
         survey = Survey.of(matrix, found, target, weight)
         self._categories = survey.ranked_categories()
         _features.fill_categories(matrix, found, self._categories)
@@ -211,7 +220,9 @@ class TreeModel(Model):
             }
             rows = model_inputs.as_fitted(rows, self.__dict__).with_text(texts)
         if rows is None or rows.in_memory:
-            return question.ask(_features.dense(X) if rows is None else Raw.load(rows).features)
+            return question.ask(
+                _features.as_numbers(X) if rows is None else Raw.load(rows).features
+            )
         partitions, example = rows.partitions(), question.answer(np.zeros((1, self.n_features_in_)))
         if not partitions.is_remote:
             parts = [question.ask(Raw.of_batch(batch).features) for batch in partitions.batches()]

@@ -8,7 +8,7 @@ import numpy as np
 
 from pyminer._native import tree as native
 from pyminer._types import AnyArray, Codes, Floats
-from pyminer.tree._features import Categories
+from pyminer.tree._features import Categories, dense
 from pyminer.tree._growth import FEATURE, VALUES, Examples, Forest, Problem
 
 
@@ -50,11 +50,11 @@ class Voter:
     def predict(self, X: AnyArray) -> Floats:
         """Return a row of values for each row of X."""
         if self.linear is None:
-            return self.predictor.predict(X).reshape(len(X), self.forest.trees.n_values)
-        return sum(self.each_tree(X), np.zeros((len(X), 1))) / self.forest.n_trees
+            return self.predictor.predict(X).reshape(X.shape[0], self.forest.trees.n_values)
+        return sum(self.each_tree(X), np.zeros((X.shape[0], 1))) / self.forest.n_trees
 
     def each_tree(self, X: AnyArray) -> Iterator[Floats]:
-        offsets = None if self.linear is None else np.nan_to_num(X - self.linear.centres)
+        offsets = None if self.linear is None else np.nan_to_num(dense(X) - self.linear.centres)
         for tree in range(self.forest.n_trees):
             nodes = self.predictor.apply(X, tree, tree + 1)
             if self.linear is None or offsets is None:
@@ -66,8 +66,8 @@ class Voter:
     def predict_out_of_bag(self, examples: Examples, problem: Problem) -> Floats:
         """Average the trees that did not draw a row. NaN where all did."""
         sums, counts = (
-            np.zeros((len(examples.X), self.forest.trees.n_values)),
-            np.zeros((len(examples.X), 1)),
+            np.zeros((len(examples.targets), self.forest.trees.n_values)),
+            np.zeros((len(examples.targets), 1)),
         )
         for tree, values in enumerate(self.each_tree(examples.X)):
             is_out = native.draws(examples, problem, tree)[:, None] == 0

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
 from pyminer._labels import Column, as_arrow, as_column
@@ -23,7 +22,7 @@ class Question(NamedTuple):
     classes: AnyArray | None
 
     def ask(self, features: Features) -> dict[Output, AnyArray]:
-        width = features.shape[1] if isinstance(features, np.ndarray) else len(features)
+        width = len(features) if isinstance(features, list) else features.shape[1]
         if width != len(self.names):
             raise ValueError(
                 f"X has {width} features, but {self.model} is expecting {len(self.names)} features as input."
@@ -34,7 +33,8 @@ class Question(NamedTuple):
         if self.outputs[0] in ("leaf", "leaves"):
             starts = self.voter.forest.starts[:-1]
             nodes = (
-                self.voter.predictor.apply(X, 0, len(starts)).reshape(len(X), len(starts)) - starts
+                self.voter.predictor.apply(X, 0, len(starts)).reshape(X.shape[0], len(starts))
+                - starts
             )
             return {self.outputs[0]: nodes[:, 0] if self.outputs[0] == "leaf" else nodes}
         values = self.voter.predict(X)

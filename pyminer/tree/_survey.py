@@ -44,9 +44,13 @@ class Survey(NamedTuple):
         target: Floats | tuple[Codes, Labels],
         weights: Floats | None,
     ) -> "Survey":
-        # A fixed seed: the bins are the same for every random_state.
-        size = min(len(X), _sample_size(X.shape[1]))
-        sample = X[np.random.default_rng(0).choice(len(X), size, replace=False)]
+        n_rows, n_features = X.shape
+        sample = distinct = np.empty((0, n_features))  # sparse rows need no bins
+        if isinstance(X, np.ndarray):
+            # A fixed seed: the bins are the same for every random_state.
+            size = min(n_rows, _sample_size(n_features))
+            sample = X[np.random.default_rng(0).choice(n_rows, size, replace=False)]
+            distinct = _distinct(X)
         tallies = {at: Tally.of(*found) for at, found in categories.items()}
         classes, centre, spread = None, 0.0, 0.0
         if isinstance(target, tuple):
@@ -54,8 +58,8 @@ class Survey(NamedTuple):
         else:
             centre = float(np.median(target[:101]))
             spread = float((abs(target - centre) * (1 if weights is None else weights)).sum())
-        weight = len(X) if weights is None else float(weights.sum())
-        return cls(len(X), weight, sample, _distinct(X), tallies, classes, centre, spread)
+        weight = n_rows if weights is None else float(weights.sum())
+        return cls(n_rows, weight, sample, distinct, tallies, classes, centre, spread)
 
     def merge(self, other: "Survey") -> "Survey":
         if self.sample.shape[1] != other.sample.shape[1]:
@@ -89,6 +93,8 @@ class Survey(NamedTuple):
     def bins(self, max_bins: int) -> tuple[Floats, Bytes, Bytes]:
         distinct = self.distinct.copy()
         scales, sizes = np.zeros((2, distinct.shape[1]), np.uint8)
+        if not len(distinct):
+            return distinct, scales, sizes
         for at, tally in self.categories.items():
             scales[at] = _CATEGORIES
             distinct[:, at] = np.where(

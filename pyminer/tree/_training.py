@@ -11,7 +11,15 @@ from pyminer._arrow import offsets_of
 from pyminer._labels import Labels, as_column, encode
 from pyminer._types import Floats
 from pyminer.engines import Partition, Partitions
-from pyminer.tree._features import Categories, Raw, as_matrix, require_no_infinity, split_categories
+from pyminer.tree._features import (
+    Categories,
+    Raw,
+    as_matrix,
+    dense,
+    require_exact,
+    require_no_infinity,
+    split_categories,
+)
 from pyminer.tree._growth import NO_WEIGHTS, Examples
 from pyminer.tree._survey import Survey
 
@@ -43,7 +51,8 @@ def survey_partitions(
         features, target, weight = Raw.of_batch(batch)
         if target is None:
             raise ValueError("the rows have no target: pass Rows(data, target=...)")
-        X, found = split_categories(features)
+        require_exact(features, names)
+        X, found = split_categories(dense(features))
         require_no_infinity(X, names or range(X.shape[1]))
         return Survey.of(
             X, found, encode(target) if has_classes else numeric_target(target), weight
@@ -85,6 +94,6 @@ def _encode(
     categories: Categories, classes: Labels | None, class_weights: Floats, batch: pa.RecordBatch
 ) -> pa.RecordBatch:
     features, target, weight = Raw.of_batch(batch)
-    X = as_matrix(features, categories, range(len(categories)))
+    X = as_matrix(dense(features), categories, range(len(categories)))
     targets = numeric_target(target) if classes is None else classes.find(target).astype(float)
     return Examples(X, targets, weigh(weight, targets, class_weights)).to_arrow()
