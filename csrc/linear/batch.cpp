@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "common/hash.hpp"
+#include "common/independent.hpp"
 #include "common/parallel.hpp"
 #include "linear/hessian.hpp"
 #include "linear/loss.hpp"
@@ -281,7 +282,7 @@ Vector<double> column_moments(const MatrixView& matrix, Monitor& monitor) {
         if (i % 1024 == 0) monitor.checkpoint();
         const auto row = x[i];
         const int64_t apart = row.kDense ? width : 1;
-#pragma GCC ivdep
+        PYMINER_INDEPENDENT_ITERATIONS
         for (int64_t at = 0; at < row.size; ++at) {
           const double value = row.values[at];
           double* column = sums + row.column(at) * (row.kDense ? 1 : 3);

@@ -3,6 +3,7 @@
 #include <array>
 #include <numeric>
 
+#include "common/independent.hpp"
 #include "common/parallel.hpp"
 #include "common/random.hpp"
 #include "linear/loss.hpp"
@@ -74,7 +75,7 @@ class Stepper {
     const Schedule schedule(state_.clock, task_, is_dense_);
     double* const columns = state_.columns.data();
     const int64_t n = width;
-#pragma GCC ivdep
+    PYMINER_INDEPENDENT_ITERATIONS
     for (int64_t at = 0; at < row.size; ++at) schedule.set(columns, n, row.column(at));
     intercept_rate_ = schedule.intercept_rate;
     penalty_ = schedule.penalty;

@@ -1,5 +1,6 @@
 """Examples in files larger than memory, or on Spark or Dask. Workers run the functions here."""
 
+import copy
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -73,7 +74,7 @@ class PartitionedExamples:
     ) -> None:
         assert survey.sample is not None
         self._partitions = partitions
-        self._read = partial(_as_examples, labels, class_costs)
+        self._read: Callable[[RowBatch], Examples] = partial(_as_examples, labels, class_costs)
         self.sample = self._read(survey.sample)
         self.n_rows, self.n_entries = survey.n_rows, survey.n_entries
         self.n_features = self.sample.n_features
@@ -83,6 +84,12 @@ class PartitionedExamples:
         """A cluster sends its rows to Python anew for each pass, which then takes most of the time."""
         n_bytes = (12 if self.sample.matrix.is_sparse else 8) * self.n_entries + 16 * self.n_rows
         return self._partitions.is_remote and self._partitions.fits_one_process(n_bytes, 4)
+
+    def centred(self, centres: Floats) -> "PartitionedExamples":
+        moved, read = copy.copy(self), self._read
+        moved._read = lambda batch: read(batch).centred(centres)
+        moved.sample = self.sample.centred(centres)
+        return moved
 
     def on_one_worker(self, work: Callable[[Examples], list[T]]) -> list[T]:
         read = self._read

@@ -13,6 +13,7 @@ import numpy as np
 from pyminer._matrices import Matrix
 from pyminer._native import linear as native
 from pyminer._types import Codes, Floats, Integers
+from pyminer.linear._centres import centred
 
 T = TypeVar("T")
 Pass: TypeAlias = "Measure | Repair | Slopes"
@@ -42,6 +43,9 @@ class Examples:
     def moments(self) -> Floats:
         """The sums, the sums of squares and the counts of each column's entries."""
         return native.column_moments(self.matrix.view).reshape(3, -1)
+
+    def centred(self, centres: Floats) -> "Examples":
+        return Examples(centred(self.matrix, centres), self.classes, self.costs)
 
     def sample(self, size: int, seed: int) -> "Examples":
         """About `size` rows. A rare class gets more than its share, and lower costs to match."""

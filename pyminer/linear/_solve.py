@@ -1,5 +1,6 @@
 """Which method solves a two-class problem, and from where it starts."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import Any
@@ -10,6 +11,7 @@ from threadpoolctl import ThreadpoolController
 from pyminer import _config
 from pyminer._types import Floats, Integers
 from pyminer.linear._batch import BatchDescent
+from pyminer.linear._centres import far_centres
 from pyminer.linear._dual import Tamed, descend_dual
 from pyminer.linear._partitioned import PartitionedExamples
 from pyminer.linear._passes import Examples, Steps, Task
@@ -34,6 +36,19 @@ def solve(
 ) -> list[Progress]:
     if isinstance(data, PartitionedExamples) and data.fits_one_worker:
         return data.on_one_worker(partial(solve, tasks=tasks, settings=settings))
+    sample = data if isinstance(data, Examples) else data.sample
+    centres = far_centres(sample.matrix) if tasks[0].fit_intercept and sample.n_rows else None
+    if centres is None:
+        return _solve(data, tasks, settings)
+    found = _solve(data.centred(centres), tasks, settings)
+    for progress in found:
+        progress.coefficients[-1] -= math.fsum(progress.coefficients[:-1] * centres)
+    return found
+
+
+def _solve(
+    data: Examples | PartitionedExamples, tasks: list[Task], settings: Settings
+) -> list[Progress]:
     size = 8 * (data.n_features + 1)
     _config.require_memory(size * (2 * len(tasks) + 48), "The coefficients", "Use fewer features.")
     found = [Progress(task, data.n_features, settings.tol, settings.max_epochs) for task in tasks]

@@ -224,3 +224,16 @@ def test_what_cannot_fit_is_refused_early():
     X = sparse.csr_array(([1.0, 1], [0, 5], [0, 1, 2]), (2, 10**9))
     with pyminer.config_context(memory_limit="1GB"), pytest.raises(MemoryError, match="features"):
         LinearSVM().fit(X, [0, 1])
+
+
+@both_losses
+@pytest.mark.parametrize("form", ["array", "sparse", "file"])
+def test_an_offset_far_beyond_the_spread_changes_only_the_intercept(kind, form, tmp_path):
+    X, y = points(3000, 6)
+    moved, near = np.add(X, [1e12, 0, 0, -3e9, 0, 0]), kind().fit(X, y)
+    pd.DataFrame(moved, columns=[*"abcdef"]).assign(y=y).to_parquet(tmp_path / "rows.parquet")
+    data = {"array": (moved, y), "sparse": (sparse.csr_array(moved), y)}
+    with pyminer.config_context(memory_limit="2MB"):
+        model = kind().fit(*data.get(form, (tmp_path / "rows.parquet", "y")))
+    assert model.objective_ == pytest.approx(near.objective_, rel=2e-3)
+    assert (model.predict(moved) == near.predict(X)).mean() > 0.99
