@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "common/sort.hpp"
+
 namespace pyminer::similarity {
 namespace {
 
@@ -74,22 +76,67 @@ Groups connect(Index& index, span<const uint8_t> open_at_start, Monitor& monitor
   Groups groups = singletons(n);
   require(std::ssize(open_at_start) == n, "each item needs a mark");
   Vector<uint8_t> is_open(open_at_start.begin(), open_at_start.end());
-  Vector<int32_t> queue, candidates, seen_by(n, -1);
+  Vector<int32_t> queue, candidates, shortlist;
+  Vector<int64_t> seen_in(n, 0);
+  Vector<uint64_t> keys;
+  int64_t n_sweeps = 0;
+  const auto add_keys = [&](int32_t row) {
+    for (const auto [band, key] : search.probes(row)) keys.push_back(uint64_t(band) << 32 | key);
+  };
+  const auto sweep_keys = [&](Vector<int32_t>& found) {
+    found.clear();
+    ++n_sweeps;
+    for (const uint64_t key : keys) {
+      index.bands[key >> 32].sweep(uint32_t(key), is_open, [&](int32_t other) {
+        if (std::exchange(seen_in[other], n_sweeps) != n_sweeps) found.push_back(other);
+      });
+    }
+    keys.clear();
+  };
+  const auto make_shortlist = [&](span<const int32_t> rows) {
+    for (const int32_t row : rows) {
+      monitor.checkpoint();
+      if (search.aim(index.items[row])) add_keys(row);
+    }
+    radix_sort(span(keys), std::identity{});
+    keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+    sweep_keys(shortlist);
+    index.drop_hopeless(rows, shortlist, monitor);
+  };
+  const auto share_a_key = [&](int32_t row, int32_t other) {
+    for (size_t start = 0; start < index.known_keys.size(); start += n) {
+      if (index.known_keys[start + row] == index.known_keys[start + other]) return true;
+    }
+    return index.known_keys.empty();
+  };
 
   monitor.expect(n);
   for (int32_t leader = 0; leader < n; ++leader) {
     if (!std::exchange(is_open[leader], 0)) continue;
     queue.assign(1, leader);
+    size_t n_swept = 0, shortlist_end = 0;
     for (size_t next = 0; next < queue.size(); ++next) {
       const int32_t row = queue[next];
       monitor.checkpoint();
       monitor.advance(1);
+      // Beside a group that it almost matches, each row would measure all of that group. So once
+      // sweeps have cost more than a shortlist for all waiting rows would, one is made.
+      const size_t n_waiting = queue.size() - next;
+      if (next >= shortlist_end && n_waiting >= 32 &&
+          n_swept > 16 * (n_waiting + candidates.size())) {
+        make_shortlist(span(queue).subspan(next));
+        shortlist_end = 2 * shortlist.size() < candidates.size() ? queue.size() : 0;
+        n_swept = 0;
+      }
       if (!search.aim(index.items[row])) continue;
-      candidates.clear();
-      for (const auto [band, key] : search.probes(row)) {
-        index.bands[band].sweep(key, is_open, [&](int32_t other) {
-          if (std::exchange(seen_by[other], row) != row) candidates.push_back(other);
-        });
+      if (next < shortlist_end) {
+        std::erase_if(shortlist, [&](int32_t other) { return !is_open[other]; });
+        candidates = shortlist;
+        std::erase_if(candidates, [&](int32_t other) { return !share_a_key(row, other); });
+      } else {
+        add_keys(row);
+        sweep_keys(candidates);
+        n_swept += candidates.size();
       }
       if (candidates.empty()) continue;
       search.measure(candidates);

@@ -1,6 +1,7 @@
 #include "similarity/edit.hpp"
 
 #include "common/hash.hpp"
+#include "similarity/edit_bits.hpp"
 
 namespace pyminer::similarity {
 namespace {
@@ -94,6 +95,9 @@ struct EditIndex : Index {
         out += std::max(std::popcount(sketches[row] & ~own), std::popcount(own & ~sketches[row])) <=
                radius;
       }
+      if (BitParallelEdit::suits(query.size(), radius, out - close.data())) {
+        return bits.add_matches(query, index.items, span(close.data(), out), radius, matches);
+      }
       for (const int32_t row : span(close.data(), out)) simd::prefetch(index.items[row].values);
       for (const int32_t row : span(close.data(), out)) {
         const int64_t distance =
@@ -107,6 +111,7 @@ struct EditIndex : Index {
     uint64_t sketch = 0;
     Vector<int32_t> close;
     Vector<int64_t> reach;
+    BitParallelEdit bits;
   };
 
   std::unique_ptr<Matcher> matcher() const override { return std::make_unique<TextMatcher>(*this); }

@@ -41,6 +41,9 @@ class Index {
   virtual ~Index() = default;
   virtual std::unique_ptr<Matcher> matcher() const = 0;
 
+  // Drops some of the candidates that match none of the rows, in time linear in both.
+  virtual void drop_hopeless(span<const int32_t>, Vector<int32_t>&, Monitor&) const {}
+
   // Builds the bands from keys laid out as n_bands x items.size().
   void build(span<const uint32_t> keys, int n_bands, Monitor& monitor);
   void require_memory(int n_bands, Monitor& monitor) const;

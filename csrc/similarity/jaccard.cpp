@@ -73,9 +73,41 @@ class JaccardMatcher : public Matcher {
   Vector<int64_t> others_;
 };
 
-struct MinHashIndex : Index {
+struct JaccardIndex : Index {
+  JaccardIndex(Items sets, JaccardLimit limit) : Index(sets), limit(limit) {}
+
+  // A candidate shares no more with a row than with their union, and no row is below the smallest.
+  void drop_hopeless(span<const int32_t> rows, Vector<int32_t>& candidates,
+                     Monitor& monitor) const override {
+    TokenSet all, one;
+    Vector<int64_t> tokens, others;
+    int64_t smallest = INT64_MAX;
+    for (size_t room = 1 << 16; const int32_t row : rows) {
+      monitor.checkpoint();
+      const Tokens distinct = one.assign(items[row].as<int64_t>());
+      smallest = std::min(smallest, std::ssize(distinct));
+      append(tokens, distinct);
+      if (tokens.size() < room) continue;
+      const Tokens kept = all.assign(tokens);
+      tokens.assign(kept.begin(), kept.end());
+      room = std::max(room, 2 * kept.size());
+    }
+    all.assign(tokens);
+    std::erase_if(candidates, [&](int32_t candidate) {
+      monitor.checkpoint();
+      const Tokens own = one.assign(items[candidate].as<int64_t>());
+      const int64_t common = all.count_common(own, 0, others);
+      return limit.distance(common, own.size() + std::max(smallest, common) - common) >
+             limit.radius;
+    });
+  }
+
+  const JaccardLimit limit;
+};
+
+struct MinHashIndex : JaccardIndex {
   MinHashIndex(Items sets, JaccardLimit limit, MinHasher hasher, int rows)
-      : Index(sets), limit(limit), rows(rows), hasher(std::move(hasher)) {}
+      : JaccardIndex(sets, limit), rows(rows), hasher(std::move(hasher)) {}
 
   struct Signer : JaccardMatcher {
     explicit Signer(const MinHashIndex& index)
@@ -94,15 +126,14 @@ struct MinHashIndex : Index {
 
   std::unique_ptr<Matcher> matcher() const override { return std::make_unique<Signer>(*this); }
 
-  const JaccardLimit limit;
   const int rows;
   const MinHasher hasher;
 };
 
 // Band 0 holds the short prefix of each set, which serves if the other set is no smaller. Band 1
 // holds the rest of the prefix. So the two rests never meet.
-struct PrefixIndex : Index {
-  PrefixIndex(Items sets, JaccardLimit limit) : Index(sets), limit(limit) {}
+struct PrefixIndex : JaccardIndex {
+  using JaccardIndex::JaccardIndex;
 
   struct Prefixer : JaccardMatcher {
     explicit Prefixer(const PrefixIndex& index)
@@ -159,7 +190,6 @@ struct PrefixIndex : Index {
   std::unique_ptr<Matcher> matcher() const override { return std::make_unique<Prefixer>(*this); }
   size_t counter_of(uint64_t hash) const { return scale_to(hash, counts.size()); }
 
-  const JaccardLimit limit;
   Vector<uint16_t> counts;  // tokens share counters: any order is right, and a rough one is fast
   Vector<int64_t> sizes;
   std::unique_ptr<MinHashIndex> imitated;  // if given, only the pairs that it would find match

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "common/independent.hpp"
 #include "common/random.hpp"
 
 namespace pyminer::similarity {
@@ -65,7 +66,7 @@ span<const uint32_t> MinHasher::sign(span<const int64_t> tokens, Scratch& scratc
     }
     uint32_t *starts = scratch.starts.data(), *turns = scratch.turns.data();
     uint32_t *lows = scratch.lows.data(), *firsts = scratch.firsts.data();
-#pragma GCC ivdep
+    PYMINER_INDEPENDENT_ITERATIONS
     for (int64_t at = 0; at < n; ++at) {
       const uint64_t hash = mix(tokens[at] + salt);
       const uint32_t high = hash >> 32, low = hash;
@@ -98,7 +99,7 @@ bool MinHasher::sign_by_ranks(int64_t n, Scratch& scratch) const {
       cell = std::min(uint32_t{cell}, (value + turns[at]) ^ lows[at]);
     }
     uint32_t highest = 0;
-#pragma GCC ivdep
+    PYMINER_INDEPENDENT_ITERATIONS
     for (int64_t slot = 0; slot < k; ++slot) {
       signature[slot] = std::min({signature[slot], best[slot], best[slot + k]});
       highest = std::max(highest, signature[slot]);

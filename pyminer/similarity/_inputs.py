@@ -26,6 +26,8 @@ class Batch(NamedTuple):
     items: Items
     ids: Column | None = None
     width: int = 0  # none if the items have no fixed width, or if there are no items to tell it
+    token_kind: str = ""
+    n_flags: int = 0  # the columns of a one-hot matrix that is too narrow to be known by its values
 
 
 class Reader:
@@ -50,13 +52,27 @@ class Sets(Reader):
                 "this uint32 array looks like MinHash signatures, but the index needs the sets "
                 "themselves to check its matches. If the rows are sets, pass them as int64."
             )
-        return Batch(*read_sets(data))
+        items, ids, kind = read_sets(data)
+        shape: Any = getattr(data, "shape", ())
+        is_narrow = len(shape) == 2 and shape[1] <= 2 and not engines.on_cluster(data)
+        return Batch(items, ids, 0, kind, shape[1] if is_narrow and _is_one_hot(data) else 0)
 
-    def read_one(self, item: Any) -> tuple[AnyArray, int]:
-        if _is_one_hot_row(item):
-            item = item.to_frame().T if hasattr(item, "iloc") else item[None]
-            return self.read(item).items.values, 0
-        return super().read_one(item)
+    def as_batch(self, item: Any, n_flags: int) -> Any:
+        """Return one set, which may be a one-hot row, as a collection of sets."""
+        if is_sparse(item):
+            return item.reshape(1, item.shape[0]) if item.ndim == 1 else item
+        if isinstance(item, pa.Scalar):  # a row of Shingler's output
+            return [item.as_py()]
+        if getattr(item, "ndim", 1) == 2:
+            return item
+        if not (isinstance(item, np.ndarray) or hasattr(item, "iloc")) or item.ndim != 1:
+            return [item]
+        # Two numbers, such as [0, 1], are a set unless their names or the index say otherwise.
+        is_named = hasattr(item, "iloc") and all(isinstance(name, str) for name in item.index)
+        may_be_flags = len(item) > 2 or len(item) == n_flags or is_named or item.dtype == bool
+        if not (len(item) and may_be_flags and are_flags(item)):
+            return [item]
+        return item.astype(bool).to_frame().T if hasattr(item, "iloc") else item.astype(bool)[None]
 
 
 class Vectors(Reader):
@@ -152,14 +168,14 @@ class Texts(Reader):
         return _code_points(item), 0
 
 
-def _is_one_hot_row(item: Any) -> bool:
-    """Whether this is a row of flags. Two numbers, such as [0, 1], are taken for a set."""
-    if not (isinstance(item, np.ndarray) or hasattr(item, "iloc")) or item.ndim != 1:
-        return False
-    kind = item.dtype.kind
-    return kind == "b" or (
-        kind in "iuf" and len(item) > 2 and bool(((item == 0) | (item == 1)).all())
-    )
+def _is_one_hot(matrix: Any) -> bool:
+    if isinstance(matrix, np.ndarray):
+        return matrix.dtype == bool
+    return is_sparse(matrix) or are_flags(np.asarray(matrix))
+
+
+def are_flags(values: Any) -> bool:
+    return values.dtype.kind in "biuf" and bool(((values == 0) | (values == 1)).all())
 
 
 def _code_points(text: str) -> AnyArray:

@@ -1,8 +1,8 @@
 """Sets of any tokens, as rows of 64-bit numbers."""
 
 from collections.abc import Mapping
-from itertools import pairwise
-from typing import Any
+from itertools import islice, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,24 +17,55 @@ from pyminer.data.baskets import Baskets
 from pyminer.similarity._items import Items
 
 
-def read_sets(sets: Any) -> tuple[Items, Column | None]:
-    """Return the sets, which share no memory that the user can write to, and any ids they have."""
+class TokenSets(NamedTuple):
+    items: Items
+    ids: Column | None
+    kind: str  # "text" or "integers" if the tokens seem to be nothing else, or ""
+
+
+def read_sets(sets: Any) -> TokenSets:
+    """The sets share no memory that the user can write to."""
     if isinstance(sets, Mapping):
-        return read_sets(list(sets.values()))[0], as_column(list(sets))
+        return read_sets(list(sets.values()))._replace(ids=as_column(list(sets)))
     is_table = engines.on_cluster(sets) or len(getattr(sets, "shape", ())) == 2
     if is_table or isinstance(sets, Baskets) or names_files(sets):
         baskets = Baskets.wrap(sets)
         offsets, codes, labels = baskets.sets
         hashes = _of_column(np.arange(len(labels) + 1), labels.values).values
-        return Items(offsets, hashes[codes]), None if baskets.ids is None else baskets.ids.values
+        ids = None if baskets.ids is None else baskets.ids.values
+        return TokenSets(Items(offsets, hashes[codes]), ids, _kind_of_column(labels.values))
     if not hasattr(sets, "__iter__"):
         raise TypeError(f"expected sets of tokens, got {sets!r:.60}")
     if hasattr(sets, "dtype") or isinstance(sets, pa.Array | pa.ChunkedArray):
         sets = as_column(sets)
         if isinstance(sets, pa.Array) and _arrow.is_list(sets.type):
-            return _of_column(*_arrow.list_parts(sets)), None
+            offsets, column = _arrow.list_parts(sets)
+            return TokenSets(_of_column(offsets, column), None, _kind_of_column(column))
         sets = sets.tolist()
-    return Items(*tokens.hash_rows(sets, count_threads())), None
+    rows = sets if isinstance(sets, list | tuple) else list(sets)
+    items = Items(*tokens.hash_rows(rows, count_threads()))
+    return TokenSets(items, None, kind_of_rows(rows[:: len(rows) // 64 + 1]))
+
+
+def kind_of_rows(rows: Any) -> str:
+    """Judge by the first and the last few tokens of each row."""
+    types: set[type] = set()
+    for row in rows:
+        if isinstance(row, list | tuple | np.ndarray):
+            types.update(map(type, row[:4]), map(type, row[-4:]))
+        elif isinstance(row, set | frozenset | range):
+            types.update(map(type, islice(row, 8)))
+    for kind, parent in (("text", str), ("integers", int | np.integer)):
+        if types and all(issubclass(found, parent) for found in types):
+            return kind
+    return ""
+
+
+def _kind_of_column(column: Column) -> str:
+    if not isinstance(column, pa.Array) or not len(column):
+        return ""
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    return "text" if _arrow.is_text(kind) else "integers" if pa.types.is_integer(kind) else ""
 
 
 def _of_column(offsets: Any, column: Column) -> Items:

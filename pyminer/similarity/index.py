@@ -17,13 +17,16 @@ from pyminer._summary import count
 from pyminer._tables import Table, backend_of, make_table
 from pyminer._types import AnyArray, Bytes, Codes, Floats
 from pyminer.similarity import _segments
+from pyminer.similarity._inputs import Batch, Sets, are_flags
 from pyminer.similarity._items import Items, joined
 from pyminer.similarity._metrics import METRICS, Jaccard, Metric
 from pyminer.similarity._planning import SCAN, Plan
 from pyminer.similarity._segments import ALL, ALL_OPEN, SegmentedModel, SegmentsOf
+from pyminer.similarity._sets import kind_of_rows
 from pyminer.similarity.curves import MOST_HASHES
 
 _SEQUENCES = (list, tuple, set, frozenset)
+_FOREIGN_TOKENS = {"text": int, "integers": str, "": None}
 
 
 @dataclass(frozen=True)
@@ -107,6 +110,8 @@ class LSHIndex(SegmentedModel):
         **SegmentedModel._state,
         "_width": Value(int),
         "_columns": Value(tuple),  # the names that the first vectors came with
+        "_token_kind": Value(str),
+        "_n_flags": Value(int),
         "_segments": SegmentsOf(
             {
                 "offsets": Offsets("n", "n_values"),
@@ -117,6 +122,8 @@ class LSHIndex(SegmentedModel):
     }
     _segments: list[_Segment]
     _width: int
+    _token_kind: str
+    _n_flags: int
     _columns: tuple[str, ...]
 
     def __init__(
@@ -148,6 +155,7 @@ class LSHIndex(SegmentedModel):
             )
             draft._backend, draft._has_ids, draft._columns = backend_of(X), False, ()
             draft._segments, draft._n_added, draft._width = [], 0, 0
+            draft._token_kind, draft._n_flags = "", 0
             return self._commit(draft._add(X, ids))
 
     def partial_fit(self, X: Any, ids: Any = None) -> Self:
@@ -186,7 +194,8 @@ class LSHIndex(SegmentedModel):
             raise TypeError(
                 f"query takes a list of items. For the single {X!r:.60}, use query_one."
             )
-        segments, batch = self._segments, self._metric.reader.read(X)
+        segments, batch = self._segments, self._read(X)
+        self._check_tokens(batch.token_kind)
         self._check_width(batch.width)
         self._check_columns(X)
         found = (segment.index.search(batch.items, segment.is_open, k) for segment in segments)
@@ -208,7 +217,16 @@ class LSHIndex(SegmentedModel):
         if k is not None and type(k) is not int:
             k = check_int("k", k)
         if takes_sets and type(x) in _SEQUENCES:
-            return tokens.find_set(parts, x, k)
+            found = tokens.find_set(parts, x, k)
+            if not found and x and type(next(iter(x))) is _FOREIGN_TOKENS[self._token_kind]:
+                self._check_tokens(kind_of_rows([x]))
+            return found
+        if takes_sets:
+            batch = self._read(Sets().as_batch(x, self._n_flags))
+            if batch.items.size != 1:
+                raise ValueError(f"query_one takes one item, got {batch.items.size}. Use query.")
+            self._check_tokens(batch.token_kind)
+            return tokens.find_values(parts, batch.items.values, k)
         values, width = self._metric.reader.read_one(x)
         self._check_width(width)
         if self._columns:
@@ -272,7 +290,11 @@ class LSHIndex(SegmentedModel):
         return parts, isinstance(metric, Jaccard)
 
     def _add(self, X: Any, ids: Any) -> Self:
-        batch = self._metric.reader.read(X)
+        batch = self._read(X)
+        if not self._n_added:
+            self._token_kind, self._n_flags = batch.token_kind, batch.n_flags
+        elif batch.token_kind != self._token_kind and len(batch.items.values):
+            self._token_kind = ""
         self._check_width(batch.width)
         self._check_columns(X)
         self._width = self._width or batch.width
@@ -319,6 +341,18 @@ class LSHIndex(SegmentedModel):
             raise ValueError("the items or the bands do not suit the metric")
         with self._monitor():
             return self._indexed(_Segment(items, exported["ids"], items.size), plan)
+
+    def _read(self, data: Any) -> Batch:
+        is_alike = isinstance(data, np.ndarray) and data.shape[1:] == (self._n_flags,)
+        is_one_hot = self._n_flags and is_alike and are_flags(data)
+        return self._metric.reader.read(data.astype(bool) if is_one_hot else data)
+
+    def _check_tokens(self, kind: str) -> None:
+        if kind and self._token_kind and kind != self._token_kind:
+            raise TypeError(
+                f"the index holds sets of {self._token_kind}, so no set of {kind} can match. For "
+                "texts, use Shingler.transform on both sides: it gives hashes, and .shingles text."
+            )
 
     def _check_width(self, width: int) -> None:
         if width != self._width and width and self._width:

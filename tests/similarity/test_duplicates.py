@@ -8,6 +8,8 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
+from scipy.sparse import csgraph
 
 import pyminer
 from pyminer import Documents
@@ -204,3 +206,17 @@ def test_filter_refuses_other_records():
         with pytest.raises(ValueError, match="2 records, but 3"):
             model.filter(frame[:2])
     assert len(NearDuplicates().fit(frame.text + " cleaned").filter(frame)) == 2
+
+
+@pytest.mark.parametrize("recall", [0.99, 1.0])
+@pytest.mark.parametrize("n_bridges", [0, 1, 3])
+def test_components_of_large_groups_that_almost_match(recall, n_bridges):
+    words = [f"w{number}" for number in range(100)]
+    near = [*words[:83], "u", "v", "w"]
+    texts = [" ".join([str(at), *(words, near)[at % 2]]) for at in range(400)]
+    texts += [" ".join([f"{at}", *near, *words[83 : 84 + at]]) for at in range(n_bridges)]
+    model = NearDuplicates(k=1, recall=recall, grouping="components").fit(texts)
+    pairs = model.pairs()
+    links = sparse.coo_array((pairs.similarity, (pairs.left, pairs.right)), (len(texts),) * 2)
+    assert model.labels_.tolist() == csgraph.connected_components(links)[1].tolist()
+    assert model.keep_.sum() == (1 if n_bridges else 2)

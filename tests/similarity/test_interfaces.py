@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import pyminer
-from pyminer.similarity import LSHIndex, NearDuplicates
+from pyminer.similarity import LSHIndex, NearDuplicates, Shingler
 
 FLAGS = np.array([[1, 0, 1], [1, 1, 0], [1, 0, 1]])
 
@@ -57,3 +58,25 @@ def test_columns_in_another_order_are_refused(tmp_path):
         with pytest.raises(ValueError, match="fitted order"):
             getattr(index, call)(data)
     assert index.query_one(frame.loc[0]) == index.query_one([1, 0]) == [(0, 0)]
+
+
+def test_readable_shingles_and_their_hashes_are_not_mixed_up():
+    shingler, texts = Shingler(1), ["tea and jam", "rye"]
+    hashed, readable = shingler.transform(texts), [*map(shingler.shingles, texts)]
+    for held, asked in [(hashed, readable), (readable, hashed), (hashed.to_pylist(), readable)]:
+        index = LSHIndex(radius=0.1).fit(held)
+        assert index.query_one(held[0]) == [(0, 0)]
+        for query, argument in [(index.query, asked), (index.query_one, asked[0])]:
+            with pytest.raises(TypeError, match=r"Shingler\.transform"):
+                query(argument)
+    assert index.partial_fit(readable).query_one(readable[1]) == [(3, 0)]
+
+
+def test_a_one_hot_row_of_two_columns():
+    flags = np.array([[1, 0], [0, 1], [1, 1]])
+    named = pd.DataFrame(flags, columns=["tea", "jam"])
+    for held, rows in [(named, named.iloc), (sparse.csr_array(flags), flags), (flags > 0, flags)]:
+        index = LSHIndex(radius=0).fit(held)
+        assert [index.query_one(rows[at]) for at in range(3)] == [[(0, 0)], [(1, 0)], [(2, 0)]]
+        assert index.query(rows[:])["match"].tolist() == [0, 1, 2]
+    assert LSHIndex(radius=0).fit([[0, 1], [0]]).query_one(flags[0]) == [(0, 0)]
