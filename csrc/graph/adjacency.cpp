@@ -108,8 +108,8 @@ class Builder {
       starts_.push_back(total);
     }
     entries_.resize(total);
-    each_chunk([to = entries_.data(), weights = edges_.weights](int64_t at, uint64_t key,
-                                                                [[maybe_unused]] int64_t edge) {
+    [[maybe_unused]] const auto weights = edges_.weights;
+    each_chunk([=, to = entries_.data()](int64_t at, uint64_t key, [[maybe_unused]] int64_t edge) {
       to[at].key = key;
       if constexpr (kWeighted) to[at].weight = weights[edge];
     });

@@ -1,6 +1,7 @@
 """Splits an undirected graph, given as a SciPy matrix, by sweeps over spectral orders."""
 
 import inspect
+from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from pyminer._native import graph as native
 from pyminer._types import AnyArray, Floats, Integers
 from pyminer.data.adjacency import Adjacency
 
-_DENSE_NODES = 200
+_DENSE_NODES, _RESTARTS = 200, 100
 
 
 class Split(NamedTuple):
@@ -43,15 +44,32 @@ def _bisect(matrix: Any, nodes: Integers, seed: int) -> Split:
     else:
         lists = Adjacency(inner.indptr.astype(np.int64), inner.indices.astype(np.int32), inner.data)
         degrees = inner.sum(axis=1)
-        order = np.argsort(_fiedler_vector(lists, degrees, seed), kind="stable").astype(np.int32)
-        conductances = np.fmin(native.sweep(lists, degrees, degrees.sum(), order)[:-1], 2)
-        is_inside = np.zeros(len(nodes), bool)
-        is_inside[order[: conductances.argmin() + 1]] = True
-        conductance = conductances.min()
+        conductance, is_inside = np.inf, np.zeros(len(nodes), bool)
+        for order in _orders(lists, degrees, seed):
+            swept = native.sweep(lists, degrees, degrees.sum(), order.astype(np.int32))
+            conductances = np.fmin(swept[:-1], 2)
+            if conductances.min() < conductance:
+                conductance, is_inside[order] = conductances.min(), False
+                is_inside[order[: conductances.argmin() + 1]] = True
     return Split(conductance, (nodes[is_inside], nodes[~is_inside]))
 
 
-def _fiedler_vector(lists: Adjacency, degrees: Floats, seed: int) -> Floats:
+def _orders(lists: Adjacency, degrees: Floats, seed: int) -> list[AnyArray]:
+    """The spectral order. On a long chain or mesh that takes as many steps as the graph is long, so
+    there a rough one competes with the order of distance from a far end."""
+    try:
+        return [np.argsort(_fiedler_vector(lists, degrees, seed, 1e-6), kind="stable")]
+    except ArpackNoConvergence:
+        matrix = lists.to_scipy()
+    far_end = csgraph.breadth_first_order(matrix, 0, return_predecessors=False)[-1]
+    orders = [csgraph.breadth_first_order(matrix, far_end, return_predecessors=False)]
+    with suppress(ArpackNoConvergence):
+        rough = _fiedler_vector(lists, degrees, seed, 1e-4)
+        orders.append(np.argsort(rough, kind="stable"))
+    return orders
+
+
+def _fiedler_vector(lists: Adjacency, degrees: Floats, seed: int, tol: float) -> Floats:
     """Return the second eigenvector of the random walk on a connected graph."""
     n, scales = len(degrees), degrees**-0.5
     if n <= _DENSE_NODES:
@@ -70,12 +88,8 @@ def _fiedler_vector(lists: Adjacency, degrees: Floats, seed: int) -> Floats:
     # ARPACK restarts from a random vector on very regular graphs. Newer SciPy needs a seed for it.
     seeded = {"rng": random} if "rng" in inspect.signature(eigsh).parameters else {}
     operator, start = LinearOperator((n, n), apply, dtype=float), random.standard_normal(n)
-    try:
-        return (
-            scales * eigsh(operator, 1, which="LA", v0=start, ncv=32, tol=1e-6, **seeded)[1][:, 0]
-        )
-    except ArpackNoConvergence:
-        raise ValueError("the spectral order did not converge: try another random_state") from None
+    limits = {"ncv": 32, "tol": tol, "maxiter": _RESTARTS}
+    return scales * eigsh(operator, 1, which="LA", v0=start, **limits, **seeded)[1][:, 0]
 
 
 @cache

@@ -100,6 +100,12 @@ def test_departments(motif, conductance):
     assert np.mean(best) > 0.45
 
 
+def test_the_defaults_find_departments():
+    model = LocalCommunity().fit(data_path("graphs/email-Eu-core.txt"))
+    best = [max(set_f1(model.query(seed).nodes, g) for seed in g) for g in departments()]
+    assert np.mean(best) > 0.53
+
+
 def test_command(tmp_path):
     path = tmp_path / "a.txt"
     nx.write_edgelist(nx.barbell_graph(4, 0), path, data=False)

@@ -73,3 +73,8 @@ def test_graphs_without_a_clear_order():
 def test_too_few_nodes_in_the_motif():
     with pytest.raises(ValueError, match="0 nodes are in the motif 'triangle'"):
         MotifClustering().fit(nx.path_graph(5))
+
+
+def test_a_long_path_is_cut_in_the_middle():
+    model = MotifClustering("edge").fit([(node, node + 1) for node in range(4999)])
+    assert model.labels_.tolist() == [0] * 2500 + [1] * 2500
