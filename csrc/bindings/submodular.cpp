@@ -6,6 +6,7 @@
 #include "submodular/influence.hpp"
 #include "submodular/online.hpp"
 #include "submodular/similarities.hpp"
+#include "submodular/visits.hpp"
 
 using namespace pyminer;
 using namespace pyminer::submodular;
@@ -141,6 +142,7 @@ void define_influence(py::module_& module) {
     return py::make_tuple(std::move(spread.gains), spread.variance);
   });
   module.def("reverse_reachable", monitored(reverse_reachable));
+  module.def("first_visits", monitored(first_visits));
   module.def("count_met", monitored(count_met));
   define_objective<const Network&, int64_t, uint64_t>(module, "spread_in_worlds", spread_in_worlds);
 }

@@ -2,17 +2,19 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pyarrow as pa
 
 from pyminer import _arrow
 from pyminer._checks import check_choice, check_float
-from pyminer._labels import Labels, encode
+from pyminer._labels import Column, Labels, encode
 from pyminer._model import fitting, querying
 from pyminer._native import submodular as native
+from pyminer._native.data import group
 from pyminer._sparse import is_sparse
 from pyminer._state import Value
 from pyminer._tables import Table, backend_of, make_table
 from pyminer._types import Codes, Floats
-from pyminer.data.cells import Field
+from pyminer.data.cells import Field, cast_or_none
 from pyminer.data.files.options import FileOptions
 from pyminer.data.tables import FileTable, FrameTable, open_table
 from pyminer.submodular._amounts import match_weights
@@ -28,6 +30,7 @@ class Events(NamedTuple):
     times: Floats
     cascades: Labels
     nodes: Labels
+    given_times: Column | None  # as the user had them, if they were asked for
 
 
 class OutbreakObjective(Objective):
@@ -65,8 +68,7 @@ class OutbreakObjective(Objective):
             rewards = self.horizon - delays if reward == "time" else np.ones(len(times))
         if horizon is not None:
             rewards = np.where(delays <= horizon, rewards, 0)
-        order = np.argsort(nodes, kind="stable")
-        offsets = _arrow.offsets_of(np.bincount(nodes, minlength=len(events.nodes)))
+        offsets, order = group(nodes, np.arange(len(nodes), dtype=np.int32), len(events.nodes))
         self._rows, self._rewards = (offsets, cascades[order]), rewards[order].astype(np.float64)
 
     def _native(self) -> native.Objective:
@@ -144,24 +146,26 @@ class OutbreakDetection(Selector):
     @querying
     def transform(self, X: Any) -> Table:
         """Return the events at the chosen nodes, in their order: a table (cascade, node, time)."""
-        events, watched = self._read(X)
-        seen = np.isin(events.node_codes, watched)
+        events, watched = self._read(X, keeps_times=True)
+        seen = np.flatnonzero(np.isin(events.node_codes, watched))
         columns = {
             "cascade": events.cascades.take(events.cascade_codes[seen]),
             "node": events.nodes.take(events.node_codes[seen]),
-            "time": events.times[seen],
+            "time": events.times[seen]
+            if events.given_times is None
+            else events.given_times.take(seen),
         }
         return make_table(columns, backend_of(X))
 
-    def _read(self, data: Any) -> tuple[Events, Codes]:
+    def _read(self, data: Any, keeps_times: bool = False) -> tuple[Events, Codes]:
         """Return the events, and the numbers that the chosen nodes have in them."""
-        events = read_events(data, self._selected.label_type)
+        events = read_events(data, self._selected.label_type, keeps_times)
         events.nodes.refuse_retyped(self._selected.objects, "node")
         watched = events.nodes.find(self._selected.values)
         return events, watched[watched >= 0]
 
 
-def read_events(data: Any, node_type: type | None = None) -> Events:
+def read_events(data: Any, node_type: type | None = None, keeps_times: bool = False) -> Events:
     if is_sparse(data):
         raise TypeError("events must be rows of (cascade, node, time), not a sparse matrix")
     table = open_table(data, FileOptions())
@@ -185,14 +189,16 @@ def read_events(data: Any, node_type: type | None = None) -> Events:
         encode(columns["cascade"]),
         encode(columns["node"]),
     )
-    return Events(cascade_codes, node_codes, _arrow.to_numpy(columns["time"]), cascades, nodes)
+    times = np.ascontiguousarray(_arrow.to_numpy(columns["time"]))
+    given = table.read({"time": Field(positions["time"], "any")})["time"] if keeps_times else None
+    if isinstance(table, FileTable) and isinstance(given, pa.Array) and _arrow.is_text(given.type):
+        given = cast_or_none(given, pa.int64()) or cast_or_none(given, pa.float64()) or given
+    return Events(cascade_codes, node_codes, times, cascades, nodes, given)
 
 
 def _first_visits(events: Events) -> tuple[Codes, Codes, Floats]:
     """Return the cascades, nodes and times, by cascade and then time, without repeated visits."""
-    order = np.lexsort((events.times, events.cascade_codes))
-    visits = events.cascade_codes[order] * np.int64(len(events.nodes)) + events.node_codes[order]
-    order = order[np.sort(np.unique(visits, return_index=True)[1])]
+    order = native.first_visits(*events[:3], len(events.cascades), len(events.nodes))
     return events.cascade_codes[order], events.node_codes[order], events.times[order]
 
 

@@ -85,3 +85,20 @@ def test_later_events_may_lack_the_nodes_but_not_retype_them(tmp_path):
     assert model.score(tmp_path / "later.csv") == 1
     with pytest.raises(ValueError, match="unknown node '7'"):
         model.score([(1, 7, 0)])
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        pd.date_range("2024-03-01", periods=3, tz="Europe/Rome"),
+        [2**60, 2**60 + 4096, 7],
+        [0.5, 1, 2],
+    ],
+)
+def test_transform_returns_times_as_they_came(times, tmp_path):
+    events = pd.DataFrame({"cascade": [1, 1, 2], "node": ["a", "b", "a"], "time": times})
+    model = OutbreakDetection(1).fit(events)
+    assert model.transform(events)["time"].equals(events["time"][[0, 2]].reset_index(drop=True))
+    events.to_csv(tmp_path / "events.csv", index=False)
+    from_file = model.transform(tmp_path / "events.csv")["time"]
+    assert [*map(str, from_file)] == [*map(str, events["time"][[0, 2]])]
