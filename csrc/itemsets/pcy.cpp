@@ -7,7 +7,7 @@
 namespace pyminer::itemsets {
 namespace {
 
-constexpr int64_t kLanes = 16, kBufferSize = 4096;
+constexpr int64_t kLanes = 16, kBufferSize = 4096, kMostPairs = 1 << 27;
 
 // Collects bucket numbers a vector at a time, and counts them in one long loop. Counting them as
 // they come would end a short loop, and mispredict, for every item.
@@ -23,6 +23,12 @@ class BucketCounter {
       n_waiting_ += std::min(kLanes, n - first);
       if (n_waiting_ >= kBufferSize) flush();
     }
+  }
+
+  // For a basket with many times more pairs than buckets. It holds no pair twice, so each bucket
+  // still bounds the count of each of its pairs.
+  void add_to_all() {
+    for (uint32_t& count : buckets_) count += count != UINT32_MAX;
   }
 
   void flush() {
@@ -58,6 +64,11 @@ void count_buckets(SetsView baskets, span<const uint32_t> item_hashes, span<uint
     Vector<uint32_t> hashes;
     for (int64_t row = begin, n_since_check = 0; row < end; ++row) {
       const int64_t n = baskets.length(row);
+      if (n * (n - 1) / 2 > kMostPairs) {
+        counter.add_to_all();
+        monitor.checkpoint();
+        continue;
+      }
       if (std::ssize(hashes) < n + kLanes) hashes.resize(2 * n + kLanes, 0);
       for (int64_t at = 0; at < n; ++at) hashes[at] = item_hashes[baskets[row][at]];
       for (int64_t at = 1; at < n; ++at) {

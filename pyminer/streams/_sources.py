@@ -13,6 +13,7 @@ from pyminer._checks import is_integer
 from pyminer._native import data as native
 from pyminer._native.streams import Batch
 from pyminer._paths import expand, names_files
+from pyminer._types import AnyArray
 from pyminer.data.cells import Converter, Field, Origin
 from pyminer.data.files.options import FileKeywords, FileOptions
 from pyminer.data.files.pipe import open_once
@@ -144,7 +145,7 @@ def _fields(table: SourceTable, column: Columns, counts: ColumnKey | None) -> di
 
 
 def _read_lines(files: list[InputFile]) -> Iterator[pa.RecordBatch]:
-    """Each line that is not blank is an item, without the blanks around it."""
+    """Each line is an item, without the blanks around it. A blank line is a missing one."""
     for file in files:
         if file.format == "npy":
             raise ValueError(f"{file.name} is an array: pass numpy.load(path, mmap_mode='r')")
@@ -156,6 +157,14 @@ def _read_lines(files: list[InputFile]) -> Iterator[pa.RecordBatch]:
                 lines = _as_integers(lines, file, block.start + starts[n_skipped:])
             n_skipped = 0 if len(starts) else n_skipped
             yield pa.record_batch({"item": lines})
+            if (n_blank := _count_lines(block.text) - len(starts)) > 0:
+                yield pa.record_batch({"item": pa.nulls(n_blank, lines.type)})
+
+
+def _count_lines(text: AnyArray) -> int:
+    """Lines end in LF or CRLF, or in an old Mac's CR. The last need not end."""
+    n_ends = np.count_nonzero(text == ord("\n")) or np.count_nonzero(text == ord("\r"))
+    return int(n_ends) + (len(text) > 0 and text[-1] not in b"\r\n")
 
 
 def _as_integers(lines: pa.Array, file: InputFile, starts: Any) -> pa.Array:

@@ -48,7 +48,7 @@ CASES = [
         )
         for algorithm, slow in {
             "auto": lambda: endless(kind="maximal", max_len=9),
-            "pcy": lambda: ({}, ([list(range(200_000))],)),
+            "pcy": lambda: ({}, ([list(range(15_000))] * 30,)),
             "apriori": None,
             "son": None,
             "toivonen": None,

@@ -186,3 +186,8 @@ def test_the_process_stays_within_memory_limit(tmp_path):
         script, env=os.environ | {"TMPDIR": str(tmp_path)}, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_pcy_counts_the_pairs_of_a_giant_basket_without_listing_them():
+    model = FrequentItemsets(3, algorithm="pcy").fit([range(10**5), range(10**5), [1, 2], [3]])
+    assert listed(model) == listed(FrequentItemsets(3).fit([[1, 2, 3], [1, 2, 3], [1, 2], [3]]))

@@ -66,8 +66,8 @@ def test_each_line_of_plain_text_is_an_item(encoding, end, tmp_path, monkeypatch
     monkeypatch.setattr(_sources, "_LINE_BLOCK_BYTES", 16)
     lines = ["name", "# red, fox", '"open', "café\tau lait", "007"]
     (tmp_path / "a.txt").write_bytes(end.join(["", *lines]).encode(encoding))
-    assert sketched(tmp_path / "a.txt") == sketched(lines)
-    assert sketched(tmp_path / "a.txt", header=True) == sketched(lines[1:])
+    assert sketched(tmp_path / "a.txt") == sketched([None, *lines])
+    assert sketched(tmp_path / "a.txt", header=True) == sketched([None, *lines[1:]])
 
 
 @pytest.mark.parametrize("name", ["a.txt", "a.csv"])
@@ -200,3 +200,12 @@ def test_answers_stay_on_the_cluster(cluster_frame):
             seen.fit(frame["user"])
     else:
         assert np.all(seen.fit(frame["user"]).query(["ann", "cy"]))
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("last", ["", "c"])
+def test_blank_lines_are_missing_values(tmp_path, end, last):
+    (tmp_path / "log.txt").write_bytes((end.join(["a", "", " ", "b", ""]) * 3000 + last).encode())
+    with pyminer.config_context(memory_limit="256kB"):  # so that it takes several blocks
+        sketch = HyperLogLog().fit(tmp_path / "log.txt")
+    assert (sketch.n_items_, sketch.n_missing_) == (6000 + len(last), 6000)
