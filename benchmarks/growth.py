@@ -9,8 +9,8 @@ import argparse
 import multiprocessing
 import os
 import re
+import resource
 import sys
-import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
@@ -46,6 +46,10 @@ def resident_bytes(field):
     return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
 
+def processor_seconds():
+    return sum(resource.getrusage(resource.RUSAGE_SELF)[:2])  # finer than the clock, beside a timer
+
+
 def measure(family, at, n):
     import ctypes
 
@@ -56,11 +60,11 @@ def measure(family, at, n):
     data = job.make(n)
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before, start = resident_bytes("VmRSS"), time.process_time()
+    before, start = resident_bytes("VmRSS"), processor_seconds()
     with Listener(stop_after=30) as listener:
         job.run(data)
     return Cost(
-        time.process_time() - start, resident_bytes("VmHWM") - before, listener.longest_wait
+        processor_seconds() - start, resident_bytes("VmHWM") - before, listener.longest_wait
     )
 
 

@@ -13,7 +13,7 @@ NUMBERS = (0, -1, 1, 2, 255, 2**31 - 1, 2**31, 2**63 - 1, -(2**63), 2**70, 1e308
 VALUES = (*NUMBERS, {"float": "nan"}, None, True, "", "text", {"list": []}, {"tuple": [1]})
 
 
-def _with_cell(value, at):
+def with_cell(value, at):
     def change(array):
         array = array.copy()
         if array.size and array.dtype.kind in "biuf":
@@ -29,9 +29,9 @@ def _with_cell(value, at):
 CHANGES = (
     np.zeros_like,
     lambda array: array[:-1] if array.ndim else array[None],
-    _with_cell(2**63 - 1, -1),
-    _with_cell(-2, 0),
-    _with_cell(np.nan, slice(None)),
+    with_cell(2**63 - 1, -1),
+    with_cell(-2, 0),
+    with_cell(np.nan, slice(None)),
     lambda array: array[..., :0] if array.ndim else array,
     lambda array: np.flip(array).copy(),
 )
