@@ -15,7 +15,7 @@ from pyminer import _arrow, _config
 from pyminer._labels import as_arrow, as_column, as_rows
 from pyminer.engines.blobs import from_blob, split_by_key
 from pyminer.engines.partitions import Partition, Partitions
-from pyminer.engines.remote import FAN_IN, RemotePartitions, Task
+from pyminer.engines.remote import FAN_IN, RemotePartitions, Task, worker_check
 
 T = TypeVar("T")
 _RETRIES = 2  # Spark tries a failed task again by default, but Dask only when asked
@@ -30,6 +30,7 @@ class DaskPartitions(RemotePartitions):
 
     @classmethod
     def of(cls, frame: Any, columns: list[str] | None) -> "DaskPartitions":
+        _check_workers()
         if frame.ndim == 1:
             frame = frame.to_frame(str(frame.name))
         if columns is not None:
@@ -85,6 +86,13 @@ class DaskPartitions(RemotePartitions):
         # One node holds the task, so that what it refers to travels to each worker once.
         task = dask.delayed([self._task(finish), self._read], traverse=False)
         return [dask.delayed(_run)(task, index, part) for index, part in enumerate(self._parts)]
+
+
+def _check_workers() -> None:
+    """A worker that cannot unpickle a task would fail with a message that hides the cause."""
+    client = getattr(dask.base.get_scheduler(), "__self__", None)
+    if hasattr(client, "run_on_scheduler"):
+        client.run(worker_check())  # type: ignore[union-attr]
 
 
 def _run(job: tuple[Task[T], Any], index: int, part: Any) -> T:

@@ -13,8 +13,8 @@ from pyminer.engines.partitions import Partition, Partitions, Step, run_steps
 T = TypeVar("T")
 # How many summaries one task merges. The driver receives at most this many.
 FAN_IN = 16
-# The errors that bad input causes. They reach the user as they are, on every engine.
-USER_ERRORS = (ValueError, TypeError, MemoryError)
+# The errors that bad input or a bad installation causes. They reach the user as they are.
+USER_ERRORS = (ValueError, TypeError, MemoryError, ImportError)
 
 
 class RemotePartitions(Partitions):
@@ -24,12 +24,36 @@ class RemotePartitions(Partitions):
         return Task(self._steps, finish)
 
 
+def worker_check() -> Callable[[], None]:
+    """Return a function that raises ImportError unless its process has the driver's pyminer.
+
+    Being local, it is pickled by value, and so runs where nothing else of ours could be unpickled.
+    """
+    wanted = pyminer.__version__
+
+    def check() -> None:
+        import pkgutil
+        import socket
+
+        try:
+            found = f"pyminer {pkgutil.resolve_name('pyminer:__version__')}"
+        except (ImportError, AttributeError):
+            found = "no pyminer"
+        if found != f"pyminer {wanted}":
+            raise ImportError(
+                f"the driver has pyminer {wanted}, but a worker on {socket.gethostname()} has "
+                f"{found}: install the same wheel on every worker"
+            )
+
+    return check
+
+
 class Task(Generic[T]):
     """Runs the steps on a partition and finishes it, under the driver's memory limit."""
 
     def __init__(self, steps: tuple[Step, ...], finish: Callable[[Partition], T]) -> None:
         self.steps, self.finish = steps, finish
-        self.version = pyminer.__version__
+        self.check = worker_check()
         self.memory_limit = _config.setting("memory_limit")
 
     def __call__(self, index: int, batches: Iterable[pa.RecordBatch]) -> T:
@@ -42,10 +66,7 @@ class Task(Generic[T]):
             yield from self.finish(self._partition(index, batches))  # type: ignore[misc]
 
     def _settings(self) -> Any:
-        if self.version != pyminer.__version__:
-            raise ValueError(
-                f"the driver has pyminer {self.version}, but a worker has {pyminer.__version__}"
-            )
+        self.check()
         return _config.config_context(memory_limit=self.memory_limit, progress=False)
 
     def _partition(self, index: int, batches: Iterable[pa.RecordBatch]) -> Partition:

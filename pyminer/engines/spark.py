@@ -20,7 +20,7 @@ from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyminer.engines.blobs import from_blob, split_by_key, to_blob
 from pyminer.engines.local import MemoryPartitions
 from pyminer.engines.partitions import Broadcast, Partition, Partitions
-from pyminer.engines.remote import FAN_IN, USER_ERRORS, RemotePartitions
+from pyminer.engines.remote import FAN_IN, USER_ERRORS, RemotePartitions, worker_check
 
 T = TypeVar("T")
 Numbered = Iterable[tuple[int, Any]]
@@ -124,7 +124,13 @@ class SparkPartitions(RemotePartitions):
                 )
             return task.stream(TaskContext.get().partitionId(), batches)
 
-        return self._frame.mapInArrow(run, schema)
+        check, pickled = worker_check(), cloudpickle.dumps(run)
+
+        def run_checked(batches: Any) -> Any:
+            check()
+            return pickle.loads(pickled)(batches)
+
+        return self._frame.mapInArrow(run_checked, schema)
 
 
 def _is_connect(frame: Any) -> bool:
