@@ -21,7 +21,6 @@ from sketch_kernels cimport Grid, Hitter, Items, ObjectHash, Tag, kMissing
 
 import threading
 from functools import partial
-from types import MethodDescriptorType
 
 import numpy as np
 
@@ -31,23 +30,6 @@ from pyminer._config import require_memory
 include "streams/batch.pxi"
 include "streams/summary.pxi"
 include "streams/ordered.pxi"
-
-
-cdef extern from "Python.h":
-    ctypedef struct PyMethodDef
-    ctypedef struct PyTypeObject
-    ctypedef struct PyMethodDescrObject:
-        PyMethodDef* d_method
-    object PyDescr_NewMethod(PyTypeObject*, PyMethodDef*)
-
-
-def claim_event_methods(type cls):
-    """Give a subclass its own descriptors: CPython's fast call of a C method needs exact types."""
-    for name in ("add", "count"):
-        method = getattr(cls, name, None)
-        if type(method) is MethodDescriptorType and issubclass(cls, method.__objclass__):
-            definition = (<PyMethodDescrObject*>method).d_method
-            setattr(cls, name, PyDescr_NewMethod(<PyTypeObject*>cls, definition))
 
 
 def mix_seed(uint64_t seed):

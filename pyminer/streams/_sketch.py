@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self, Unpack
 
 from pyminer._checks import check_int, check_seed
-from pyminer._model import Model
-from pyminer._native.streams import Summary, claim_event_methods, mix_seed
+from pyminer._events import EventModel
+from pyminer._native.streams import Summary, mix_seed
 from pyminer._state import Field, Value, check_state
 from pyminer._summary import count
 from pyminer.data.files.options import FileKeywords
@@ -18,12 +18,11 @@ from pyminer.streams._sources import Columns, Source
 Shape = tuple[int, ...]
 
 
-class Sketch(Model):
+class Sketch(EventModel):
     """A model whose state is one native Summary, which its Cython core holds and changes in place.
 
-    A public class lists its core first, and so inherits the event methods. `fitting` and `updating`
-    do not serve here, since they swap `__dict__`. Instead `fit` swaps in a whole new summary, and
-    `_get_state` and `_set_state` translate between the summary and the fields of `_state`.
+    A public class lists its core first, and so inherits the event methods. `fit` swaps in a whole
+    new summary.
 
     The constructor only stores parameters. The core calls `_blank` when it first needs a summary,
     so a new sketch is simply an empty one.
@@ -35,7 +34,6 @@ class Sketch(Model):
         "n_items": Value(int),
         "n_missing": Value(int),
     }
-    _guards_attributes = False
     _sized_by: ClassVar[str]  # the parameters that decide the shape
     random_state: Any
 
@@ -45,10 +43,6 @@ class Sketch(Model):
         def _held(self) -> Any: ...
         def _peek(self) -> Summary | None: ...
         def _swap(self, summary: Summary | None) -> None: ...
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        claim_event_methods(cls)
 
     @abstractmethod
     def _choose_shape(self) -> Shape:
