@@ -1,5 +1,6 @@
 """Arrays that may outgrow memory: in temporary files, and mapped from a saved model."""
 
+import math
 import struct
 import tempfile
 import weakref
@@ -78,11 +79,13 @@ class Archive(np.lib.npyio.NpzFile):
 
     def __getitem__(self, name: str) -> AnyArray:
         member, file = self.zip.getinfo(f"{name}.npy"), self.zip.fp
-        if not _is_mapped(member) or file is None:
-            return super().__getitem__(name)
         with self.zip.open(member) as stream:
             np.lib.format.read_magic(stream)
             shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(stream)
+            if math.prod(shape) * max(dtype.itemsize, 1) > member.file_size:
+                raise ValueError(f"{name} claims to be longer than it is")
+            if not _is_mapped(member) or file is None:
+                return super().__getitem__(name)
             header_size = stream.tell()
             while stream.read(1 << 20):  # reading to the end tests the checksum
                 pass

@@ -111,7 +111,7 @@ def unpack(packed: Any, arrays: Mapping[str, AnyArray]) -> Any:
             return checked_csr(sparse.csr_array(tuple(parts), shape))
         case "frame":
             name, index, columns = unpack(content, arrays)
-            frame = make_table(dict(columns), "pandas")
+            frame = make_table(dict(columns), "pandas").infer_objects()
             return frame.set_axis(index.tolist()).rename_axis(name)
         case "table":
             columns = unpack(content, arrays)
