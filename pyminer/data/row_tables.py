@@ -20,11 +20,11 @@ from pyminer.data.files.layout import all_are, is_flag
 from pyminer.data.numbers import MISSING_NUMBERS, cast_or_none, is_number
 from pyminer.data.row_batches import RowBatch, csr_from_parts
 from pyminer.data.row_sources import RowSource, Selection
-from pyminer.data.tables import FileTable, SourceTable
+from pyminer.data.tables import FileTable, FrameTable, SourceTable
 
 
 class TableSource(RowSource):
-    def __init__(self, table: SourceTable, selection: Selection, data: Any) -> None:
+    def __init__(self, table: SourceTable, selection: Selection) -> None:
         self.table, self.in_memory = table, table.in_memory
         if selection.columns is None:
             table.find_all_columns()
@@ -35,7 +35,6 @@ class TableSource(RowSource):
         self.all_keys, self.width = table.names, len(self.keys)
         self.text_features: Container[int] = ()  # to read as text, whatever their cells look like
         self.names = self.keys if all(isinstance(key, str) for key in self.keys) else None
-        self._frame = data if hasattr(data, "iloc") and self.in_memory else None
         self._roles: dict[str, Field] = {}
         if "target" in roles:
             at = roles["target"]
@@ -45,7 +44,8 @@ class TableSource(RowSource):
 
     def load(self, complete: bool = False) -> RowBatch:
         """With `complete`, a missing number is an error that names its place, rather than NaN."""
-        if (X := self._plain_numbers()) is not None:
+        X = self.table.plain_numbers(self.positions) if isinstance(self.table, FrameTable) else None
+        if X is not None:
             return as_row_batch(self.keys, self.read_roles(), X)
         columns = self.table.read(self._number_fields(complete) | self._roles)
         return as_row_batch(self.keys, _with_numeric_target(columns, self._roles, self.table))
@@ -62,7 +62,17 @@ class TableSource(RowSource):
         if len(set(self.keys)) < len(self.keys):
             [(key, _)] = Counter(self.keys).most_common(1)
             raise ValueError(f"{self.table.description} has several columns {key!r}")
-        return dict(zip(self.keys, self.table.read(self._own_fields()).values(), strict=True))
+        fields = self._own_fields()
+        columns = self.table.read(fields)
+        # Floats would merge integers of over 53 bits, such as ids.
+        long = {
+            role: replace(field, kind="label")
+            for role, field in fields.items()
+            if field.kind == "number" and (pc.max(pc.abs(columns[role])).as_py() or 0) >= 2**53
+        }
+        exact = self.table.read(long) if long else {}
+        columns |= {role: column for role, column in exact.items() if column.type == pa.int64()}
+        return dict(zip(self.keys, columns.values(), strict=True))
 
     def partitions(self) -> engines.Partitions:
         return self.table.partitions(self._own_fields() | self._roles)
@@ -71,17 +81,6 @@ class TableSource(RowSource):
         """Whether a text file's first row, which was taken for data, holds these names."""
         columns = map(self._first_cells, range(len(self.all_keys)))
         return set(names) <= {cells[0].strip() for cells in columns if cells}
-
-    def _plain_numbers(self) -> Any:
-        """A pandas frame of NumPy's numbers needs no conversion column by column."""
-        if self._frame is None:
-            return None
-        dtypes = set(self._frame.dtypes.to_numpy()[self.positions])
-        if not all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes):
-            return None
-        is_whole = self.positions == list(range(self._frame.shape[1]))
-        chosen = self._frame if is_whole else self._frame.iloc[:, self.positions]
-        return chosen.to_numpy(np.float32 if dtypes == {np.dtype(np.float32)} else np.float64)
 
     def _number_fields(self, complete: bool) -> dict[str, Field]:
         fields = {}

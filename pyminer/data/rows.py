@@ -193,9 +193,7 @@ class Rows(Data):
                 raise ValueError(
                     f"columns must be those that the model learned from: {list(names)}"
                 )
-            aligned._source = TableSource(
-                source.table, selection._replace(columns=names), self._data
-            )
+            aligned._source = TableSource(source.table, selection._replace(columns=names))
         elif (keys := self._find_features(names, numbering)) is not None:
             aligned._selection = selection._replace(columns=keys)
             aligned._source = aligned._open(self._data)
@@ -262,7 +260,7 @@ class Rows(Data):
                 return ArraySource(parts, selection)
             if files[0].format != "npy":
                 named = [selection.target, selection.weight, *(selection.columns or ())]
-                return TableSource(FileTable(files, named), selection, data)
+                return TableSource(FileTable(files, named), selection)
             arrays = [read_npy(file) for file in files]
             if all(array.dtype.kind in "fiub" for array in arrays):
                 fits = 24 * sum(array.size for array in arrays) <= _config.memory_limit()
@@ -276,4 +274,4 @@ class Rows(Data):
             table = (
                 FrameTable(data, list(data.values())) if is_dict else FrameTable.of_records(data)
             )
-        return TableSource(table, selection, data)
+        return TableSource(table, selection)

@@ -98,7 +98,7 @@ def _open_frame(data: Any) -> SourceTable | None:
     if isinstance(data, pa.Table | pa.RecordBatch):
         return FrameTable(data.schema.names, data.columns)
     if is_pandas_frame(data):
-        return FrameTable(list(data.columns), [column for _, column in data.items()])
+        return PandasTable(data)
     if hasattr(data, "get_columns"):
         return FrameTable(data.columns, data.get_columns())
     if isinstance(data, np.ndarray) and data.dtype.names:
@@ -155,10 +155,50 @@ class FrameTable(SourceTable):
     def partitions(self, fields: Fields) -> engines.Partitions:
         return engines.MemoryPartitions([_batch(self.read(fields))])
 
+    def plain_numbers(self, positions: list[int]) -> Any:
+        """Return these columns as a matrix if that needs no conversion, or else None."""
+        columns = [self._columns[position] for position in positions]
+        if not all(map(_holds_plain_numbers, columns)):
+            return None
+        from pyminer._matrices import from_columns  # which imports SciPy
+
+        return from_columns([column.to_numpy() for column in columns])
+
     def _column(self, position: int) -> Column:
         if position not in self._converted:
-            self._converted[position] = as_column(self._columns[position])
+            self._converted[position] = as_column(self._given(position))
         return self._converted[position]
+
+    def _given(self, position: int) -> Any:
+        return self._columns[position]
+
+
+class PandasTable(FrameTable):
+    """pandas is slow to hand out columns, so only those that are read are asked for."""
+
+    def __init__(self, frame: Any) -> None:
+        super().__init__(frame.columns.tolist(), ())
+        self._frame = frame
+
+    def plain_numbers(self, positions: list[int]) -> Any:
+        dtypes = set(self._frame.dtypes.to_numpy()[positions])
+        if not all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes):
+            return None
+        is_whole = positions == list(range(len(self.names)))
+        chosen = self._frame if is_whole else self._frame.iloc[:, positions]
+        return chosen.to_numpy(np.float32 if dtypes == {np.dtype(np.float32)} else np.float64)
+
+    def _given(self, position: int) -> Any:
+        return self._frame.iloc[:, position]
+
+
+def _holds_plain_numbers(column: Any) -> bool:
+    """Whether a column of Arrow or polars has integers or floats, and no gaps."""
+    if isinstance(column, pa.Array | pa.ChunkedArray):
+        kind = column.type
+        return (pa.types.is_floating(kind) or pa.types.is_integer(kind)) and not column.null_count
+    kind = getattr(column, "dtype", None) if hasattr(column, "has_nulls") else None
+    return str(kind) in ("Float64", "Float32", "Int64", "Int32") and not column.has_nulls()
 
 
 class FileTable(SourceTable):

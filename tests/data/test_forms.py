@@ -7,7 +7,10 @@ import os
 import threading
 from collections import Counter
 
+import numpy as np
 import pandas
+import polars
+import pyarrow as pa
 import pytest
 
 from pyminer import Baskets, Documents, Graph, Ratings, Rows
@@ -158,12 +161,11 @@ def test_threads_change_neither_the_rows_nor_the_line_in_an_error(tmp_path, monk
     monkeypatch.setattr("pyminer._monitor._automatic_threads", lambda: 3)
     rows = [(str(at), at % 7, at / 2) for at in range(300)] + [("x", 1, 0.5)]
     (tmp_path / "a.csv").write_text(written([HEADER, *rows]), newline="")
-    n_threads = threading.active_count()
     assert rows_of(Ratings(tmp_path / "a.csv")) == rows
     (tmp_path / "a.csv").write_text(written([HEADER, *rows, (1, 1, "x"), *rows]), newline="")
     with pytest.raises(ValueError, match="line 303, column 'rating'"):
         Ratings(tmp_path / "a.csv")
-    assert threading.active_count() == n_threads
+    assert not [thread for thread in threading.enumerate() if "pyminer" in thread.name]
 
 
 def test_dicts_of_items_and_of_amounts():
@@ -200,3 +202,13 @@ def test_usual_names_out_of_order_are_refused(names):
 def test_a_notebook_shows_the_first_rows(data):
     assert "&lt;tea&gt;" in data._repr_html_()
     assert "7</td>" in data._repr_html_()
+
+
+@pytest.mark.parametrize("make", [pandas.DataFrame, polars.DataFrame, pa.table])
+def test_frames_of_plain_numbers(make):
+    assert Rows(make({"a": [1, 2], "t": ["x", "y"], "b": [0.5, 3.0]}), target="t").X.tolist() == [
+        [1, 0.5],
+        [2, 3],
+    ]
+    assert np.isnan(Rows(make({"a": [1, None], "b": [0.5, 3.0]})).X[1, 0])
+    assert Rows(make({"a": np.ones(2, np.float32)})).X.dtype == np.float32

@@ -128,3 +128,8 @@ def test_bad_dates(column, cells, message):
 
 def test_a_target_may_have_its_first_fraction_late(column):
     assert Rows(column(["3"] * 200 + ["2,5"], ";"), target="x").y[-2:].tolist() == [3, 2.5]
+
+
+def test_long_integers_stay_distinct(column):
+    assert numbers(column([2**60, 2**60 + 1], ",")) == [2**60, 2**60 + 1]
+    assert numbers(column(["1e20", "0.5"], ",")) == [1e20, 0.5]

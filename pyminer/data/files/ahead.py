@@ -27,7 +27,7 @@ def map_ahead(
             return work(piece)
 
     pending: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(n_workers) as pool:
+    with ThreadPoolExecutor(n_workers, "pyminer") as pool:
         for piece in pieces:
             pending.append(pool.submit(copy_context().run, work_on_share, piece))
             if len(pending) > n_workers:

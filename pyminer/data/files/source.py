@@ -149,6 +149,7 @@ class InputFile:
         start = self.text_start if start is None else start
         size = size or _config.batch_bytes()
         with self.open_text() as stream:
+            # The encoding stays open while the text is ASCII, which UTF-8 and Windows-1252 share.
             is_settled = self._converted is not None or self._encoding is not None
             stream.read(start)
             rest = np.empty(0, np.uint8)
@@ -161,14 +162,14 @@ class InputFile:
                         "end. If quotes are ordinary text in this file, pass quotes=False"
                     )
                 block = Block(text[:end], start, is_last)
-                if not is_ascii(block.text):
-                    if not is_settled:  # so far it was ASCII, which is the same in all encodings
-                        is_settled = True
-                        self._encoding = encoding = self._judge(block.text, is_cut=False) or "utf-8"
-                        if encoding != "utf-8":
-                            stream = pa.transcoding_input_stream(stream, encoding, "utf-8")
-                            rest = np.frombuffer(str(text.data, encoding).encode(), np.uint8)
-                            continue
+                if not is_settled and not is_ascii(block.text):
+                    is_settled = True
+                    self._encoding = encoding = self._judge(block.text, is_cut=False) or "utf-8"
+                    if encoding != "utf-8":
+                        stream = pa.transcoding_input_stream(stream, encoding, "utf-8")
+                        rest = np.frombuffer(str(text.data, encoding).encode(), np.uint8)
+                        continue
+                if is_settled:
                     self._require_utf8(block)
                 if end or is_last:
                     yield block
