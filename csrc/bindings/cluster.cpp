@@ -21,7 +21,8 @@ PYBIND11_MODULE(cluster, module) {
     Nearest found = monitored(nearest_centers)(matrix, centers, with_squares);
     return py::make_tuple(std::move(found.labels), std::move(found.squares));
   });
-  module.def("center_distances", monitored(center_distances));
+  module.def("distances_float32", monitored(center_distances<float>));
+  module.def("distances_float64", monitored(center_distances<double>));
   module.def("unit_rows", [](const MatrixView& matrix) {
     auto [values, has_length] = monitored(unit_rows)(matrix);
     return py::make_tuple(std::move(values), std::move(has_length));

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "cluster/space.hpp"
+#include "cluster/tile.hpp"
 
 namespace pyminer::cluster {
 
@@ -13,31 +14,31 @@ class Assignment {
  public:
   Assignment(Space& space, int32_t n_centers, Monitor& monitor);
 
-  // `drifts` is how far each center has moved since the last call. Then calls
-  // visit(chunk, the chunk's rows that were measured) for each chunk, on any thread.
-  void update(span<const double> centers, span<const double> drifts,
-              const std::function<void(int64_t, span<const int64_t>)>& visit);
+  // `drifts` is how far each center has moved since the last call.
+  void update(span<const double> centers, span<const double> drifts);
   // Moves a row by force, until the next update.
   void move(int64_t row, int32_t center);
 
-  const int64_t grain, n_chunks;
   Vector<int32_t> labels;
 
  private:
   void add_drifts(span<const double> drifts);
-  span<const int64_t> find_stale(int64_t begin, int64_t end);
-  span<const int64_t> stale_of(int64_t chunk) const;
+  int64_t find_stale(int64_t begin, int64_t end, int64_t* rows) const;
   void measure(span<const int64_t> rows, span<const int32_t> candidates, double horizon, int worker);
-  double measure_by_cluster(span<const double> centers);
+  void update_by_cluster(int64_t begin, int64_t end, span<const double> centers, int worker);
+  int64_t measure_group(span<const int64_t> rows, span<const double> centers, int32_t* near, int worker);
 
   Space& space_;
   Monitor& monitor_;
   const Vector<int32_t> all_;
+  const int64_t grain_;
+  const bool may_group_;
   // For each cluster, totals over all updates: its own drift, and what its rows' lead may have lost.
   Vector<double> drifted_, lost_;
   // For each row, its lead and its distance, in terms of those totals, so that they need no updates.
-  Vector<double> leads_, reaches_;
-  Vector<int64_t> stale_, n_stale_;  // by chunk
+  Vector<float> leads_, reaches_;
+  Vector<Doubles> center_tiles_;
+  std::atomic<int64_t> n_stale_ = 0, n_distances_ = 0;  // in the last update
   int64_t n_updates_ = 0, next_grouping_ = 1;
 };
 

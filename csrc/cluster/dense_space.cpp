@@ -56,15 +56,28 @@ class DenseSpace final : public Space {
   }
 
   void apply(span<const Change> changes) const override {
+    const int64_t width = width_;
     for (size_t at = 0; at < changes.size(); ++at) {
       if (width_ > 4) x_[changes[std::min(at + 8, changes.size() - 1)].row].prefetch();
       const auto row = x_[changes[at].row];
       ClusterSums& sums = *changes[at].sums;
       if (sums.count == 0) std::copy_n(row.values, width_, sums.anchor);
       const double weight = changes[at].weight, *anchor = sums.anchor;
-      double* __restrict offsets = sums.offsets;
-      for (int64_t j = 0; j < row.size; ++j) offsets[j] += weight * (row.values[j] - anchor[j]);
-      sums.note(weight, squared_distance(row, anchor));
+      double *const offsets = sums.offsets, rest = 0;
+      Four squares = {};
+      int64_t j = 0;
+      for (; j + 4 <= width; j += 4) {
+        const Four offset = load_four(row.values + j) - load_four(anchor + j);
+        simd::store_at(offsets + j, load_four(offsets + j) + weight * offset);
+        squares += offset * offset;
+      }
+      for (; j < width; ++j) {
+        const double offset = row.values[j] - anchor[j];
+        offsets[j] += weight * offset;
+        rest += offset * offset;
+        asm("" : "+r"(j));  // too short to vectorise
+      }
+      sums.note(weight, (squares[0] + squares[2]) + (squares[1] + squares[3]) + rest);
     }
   }
 

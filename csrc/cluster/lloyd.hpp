@@ -1,8 +1,7 @@
 // k-means by Lloyd's iteration, with the same result as if every distance were computed.
 //
-// Only rows that change cluster update the sums, in the order of the rows. Sums are relative to a
-// row of the cluster, and start afresh once an outlier that left has cost them six digits. An empty
-// cluster takes the row that is farthest from its center. Rows of weight 0 only get a label.
+// An empty cluster takes the row that is farthest from its center. Rows of weight 0 only get a
+// label. An iteration costs at most rows x centers x columns, and usually far less.
 #pragma once
 
 #include "common/matrix.hpp"

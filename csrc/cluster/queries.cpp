@@ -25,7 +25,7 @@ Nearest nearest_centers(const MatrixView& matrix, span<const double> centers, bo
   const auto space = make_space(matrix, has_room ? all.size() : 0, monitor);
   space->set_centers(centers, monitor);
   Nearest result{Vector<int32_t>(shape.n_rows), Vector<double>(with_squares ? shape.n_rows : 0)};
-  parallel_for(monitor, shape.n_rows, space->grain(all.size()), [&](auto begin, auto end, int worker) {
+  steady_for(monitor, shape.n_rows, space->grain(all.size()), [&](auto begin, auto end, int worker) {
     int64_t numbers[kBatchRows], overflows = 0;
     const span<int64_t> rows(numbers, end - begin);
     std::iota(rows.begin(), rows.end(), begin);
@@ -41,39 +41,42 @@ Nearest nearest_centers(const MatrixView& matrix, span<const double> centers, bo
   return result;
 }
 
-Vector<double> center_distances(const MatrixView& matrix, span<const double> centers,
-                                Monitor& monitor) {
+template <class T>
+Vector<T> center_distances(const MatrixView& matrix, span<const double> centers, Monitor& monitor) {
   const Shape shape = shape_of(matrix);
   const int64_t k = count_centers(centers, shape.n_columns);
-  monitor.require_memory(8.0 * k * shape.n_rows, "The distances", kWaysOut);
+  monitor.require_memory(double{sizeof(T)} * k * shape.n_rows, "The distances", kWaysOut);
   const auto space = make_space(matrix, 0, monitor);  // without a screen, estimates are exact
   space->set_centers(centers, monitor);
-  Vector<double> distances(k * shape.n_rows);
+  Vector<T> distances(k * shape.n_rows);
   PerWorker<Vector<double>> scratch(monitor.n_threads());
-  parallel_for(monitor, shape.n_rows, kBlockRows, [&](int64_t begin, int64_t end, int worker) {
+  steady_for(monitor, shape.n_rows, kBlockRows, [&](int64_t begin, int64_t end, int worker) {
     scratch[worker].resize(k * kBlockRows);
-    double* const squares = scratch[worker].data();
-    space->estimate(begin, end, squares, worker);
-    const DenseView<double> turned{squares, k, end - begin, kBlockRows};
+    space->estimate(begin, end, scratch[worker].data(), worker);
+    const DenseView<double> turned{scratch[worker].data(), k, end - begin, kBlockRows};
     Doubles tile[kBlockRows];
+    int64_t overflows = 0;
     for (int64_t next = 0; next < k; next += kTileRows) {
       const int64_t c = std::max<int64_t>(std::min(next, k - kTileRows), 0);
       load_tile(turned, [&](int lane) { return std::min(c + lane, k - 1); }, tile);
-      for (int64_t i = begin; i < end; ++i) {
-        double* const out = &distances[i * k + c];
-        if (k >= kTileRows) simd::store_at(out, tile[i - begin]);
-        for (int lane = 0; k < kTileRows && lane < k; ++lane) out[lane] = tile[i - begin][lane];
+      for (double& value : span(reinterpret_cast<double*>(tile), (end - begin) * kTileRows)) {
+        overflows |= !(value < INFINITY);
+        value = std::sqrt(value);
       }
-    }
-    int64_t overflows = 0;
-    for (double& value : span(distances).subspan(begin * k, (end - begin) * k)) {
-      overflows |= !(value < INFINITY);
-      value = std::sqrt(value);
+      for (int64_t i = begin; i < end; ++i) {
+        T* const out = &distances[i * k + c];
+        const auto values = __builtin_convertvector(tile[i - begin], Fixed<T, kTileRows>);
+        if (k >= kTileRows) simd::store_at(out, values);
+        for (int lane = 0; k < kTileRows && lane < k; ++lane) out[lane] = values[lane];
+      }
     }
     require(!overflows, kOverflow);
   });
   return distances;
 }
+
+template Vector<float> center_distances(const MatrixView&, span<const double>, Monitor&);
+template Vector<double> center_distances(const MatrixView&, span<const double>, Monitor&);
 
 std::pair<Vector<double>, Vector<double>> unit_rows(const MatrixView& matrix, Monitor& monitor) {
   const Shape shape = shape_of(matrix);

@@ -14,7 +14,8 @@ Nearest nearest_centers(const MatrixView& matrix, span<const double> centers, bo
                         Monitor& monitor);
 
 // The distance of each row to each center.
-Vector<double> center_distances(const MatrixView& matrix, span<const double> centers,
+template <class T>
+Vector<T> center_distances(const MatrixView& matrix, span<const double> centers,
                                 Monitor& monitor);
 
 // The stored values, with each row scaled to unit length, and 0 or 1 for whether it has a length.

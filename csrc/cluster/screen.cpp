@@ -10,28 +10,31 @@ constexpr float kUnit = 32767;
 // Cover the rounding of single precision, and its underflow.
 constexpr float kRounding = 2e-6f, kUnderflow = 1e-30f;
 
-template <class T, int kSize>
-using Fixed [[gnu::vector_size(kSize * sizeof(T))]] = T;
-
 template <class T>
-Fixed<float, 4> four_offsets(const T* values, const double* origin) {
-  const auto wide = __builtin_convertvector((simd::load_as<Fixed<T, 4>>(values)), Fixed<double, 4>);
-  return __builtin_convertvector(wide - simd::load_as<Fixed<double, 4>>(origin), Fixed<float, 4>);
-}
-
-template <class T>
-void encode_rows(const DenseView<T>& x, int64_t begin, int64_t end, const double* origin,
+void encode_rows(const DenseView<T> x, int64_t begin, int64_t end, const double* origin,
                  int64_t n_words, int32_t* words, float* norms) {
-  for (int64_t i = begin; i < end; ++i) norms[i] = std::sqrt(squared_distance(x[i], origin));
+  const int64_t last = x.n_columns - 4, n_repeated = -x.n_columns & 3;  // the last four overlap
+  Four is_new;
+  for (int lane = 0; lane < 4; ++lane) is_new[lane] = lane >= n_repeated;
+  for (int64_t i = begin; i < end; ++i) {
+    Four squares = (load_four(x[i].values + last) - load_four(origin + last)) * is_new;
+    squares *= squares;
+    for (int64_t j = 0; j < last; j += 4) {
+      const Four offsets = load_four(x[i].values + j) - load_four(origin + j);
+      squares += offsets * offsets;
+    }
+    norms[i] = std::sqrt((squares[0] + squares[2]) + (squares[1] + squares[3]));
+  }
   for (int64_t i = begin; i < end; ++i) {
     const bool is_coded = norms[i] > 1e-25f && norms[i] < INFINITY;
     const float scale = is_coded ? kUnit / norms[i] : 0;
     words[(i + 1) * n_words - 1] = 0;
     char* code = reinterpret_cast<char*>(words + i * n_words);
     for (int64_t next = 0; next < x.n_columns; next += 4) {
-      const int64_t j = std::min(next, x.n_columns - 4);
+      const int64_t j = std::min(next, last);
       // Adding this constant leaves the nearest integer in the low bits.
-      const auto rounded = four_offsets(x[i].values + j, origin + j) * scale + 0x1.8p23f;
+      const Four offsets = load_four(x[i].values + j) - load_four(origin + j);
+      const auto rounded = __builtin_convertvector(offsets, Fixed<float, 4>) * scale + 0x1.8p23f;
       const auto halves = (Fixed<int16_t, 8>)rounded;
       simd::store_at(code + 2 * j, __builtin_shufflevector(halves, halves, 0, 2, 4, 6));
     }
@@ -73,7 +76,7 @@ void Screen::encode(const MatrixView& dense, Codes& codes, Monitor& monitor) con
   const Shape shape = shape_of(dense);
   codes.norms.resize(shape.n_rows);
   codes.words.resize(shape.n_rows * n_words_ + kHalf);  // `load` reads whole registers
-  parallel_for(monitor, shape.n_rows, shape.rows_with(1 << 16), [&](auto begin, auto end, int) {
+  steady_for(monitor, shape.n_rows, shape.rows_with(1 << 15), [&](auto begin, auto end, int) {
     visit_dense(dense, [&](const auto& x) {
       encode_rows(x, begin, end, origin_.data(), n_words_, codes.words.data(), codes.norms.data());
     });
@@ -94,9 +97,6 @@ Screen::Tile Screen::load(span<const int64_t> rows, int worker) {
   Vector<Words>& words = tiles_[worker];
   const int64_t n_words = n_words_, last = std::ssize(rows) - 1;
   words.resize(2 * (n_words + kHalf));
-  for (int64_t at = kRows; at <= std::min<int64_t>(last, 2 * kRows - 1); ++at) {
-    prefetch_bytes(&rows_.words[rows[at] * n_words], 4 * n_words);
-  }
   Words* const out = words.data();
   float norms[kRows];
   for (int half = 0; half < 2; ++half) {
@@ -115,7 +115,8 @@ Screen::Tile Screen::load(span<const int64_t> rows, int worker) {
       for (int lane = 0; lane < kHalf; ++lane) out[2 * (j + lane) + half] = square[lane];
     }
   }
-  return {out, {simd::load_as<Floats>(norms), simd::load_as<Floats>(norms + kHalf)}};
+  const auto next = rows.subspan(std::min<size_t>(kRows, rows.size()));
+  return {out, {simd::load_as<Floats>(norms), simd::load_as<Floats>(norms + kHalf)}, next.first(std::min<size_t>(kRows, next.size()))};
 }
 
 // Calls visit(center, half of the tile, lower bounds on the squared distances less `own_part`).
@@ -125,8 +126,12 @@ template <int kAtOnce, class Visit>
   const Words slack = Words{} + int32_t(cosine_error_ * kUnit * kUnit);
   const Floats scales[] = {tile.norms[0] * (2 / kUnit / kUnit), tile.norms[1] * (2 / kUnit / kUnit)};
   const int64_t n_words = n_words_;
-  size_t at = 0;
+  size_t at = 0, n_fetched = kAtOnce == 4 ? 0 : kRows;
+  const size_t n_steps = std::max<size_t>(candidates.size() / kAtOnce, 1), share = uint32_t(kRows + n_steps - 1) / uint32_t(n_steps);
   for (; at + kAtOnce <= candidates.size(); at += kAtOnce) {
+    for (const size_t end = std::min(n_fetched + share, tile.next_rows.size()); n_fetched < end; ++n_fetched) {
+      prefetch_bytes(&rows_.words[tile.next_rows[n_fetched] * n_words], 4 * n_words);
+    }
     Words dots[kAtOnce][2];
     const int32_t* codes[kAtOnce];
 #pragma GCC unroll 4
@@ -152,7 +157,7 @@ template <int kAtOnce, class Visit>
       }
     }
   }
-  if constexpr (kAtOnce > 1) sweep<1>(tile, candidates.subspan(at), visit);
+  if constexpr (kAtOnce > 1) sweep<kAtOnce / 2>(tile, candidates.subspan(at), visit);
 }
 
 // Half the gap between a squared distance's bounds.

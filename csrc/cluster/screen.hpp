@@ -39,6 +39,7 @@ class Screen {
   struct Tile {
     const Words* words;
     Floats norms[2];
+    span<const int64_t> next_rows;  // to fetch meanwhile
   };
 
   void encode(const MatrixView& dense, Codes& codes, Monitor& monitor) const;

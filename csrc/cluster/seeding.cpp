@@ -41,7 +41,7 @@ class Seeding {
   int score(span<const double> slots, int n_used) {
     space_.set_centers(slots.first(n_used * space_.shape.n_columns), monitor_);
     const int64_t grain = 1 + 4e4 / (kBlockRows * n_used * space_.pair_cycles);
-    parallel_for(monitor_, n_blocks_, grain, [&](int64_t first, int64_t last, int worker) {
+    steady_for(monitor_, n_blocks_, grain, [&](int64_t first, int64_t last, int worker) {
       for (int64_t block = first; block < last; ++block) {
         const double* squares = refresh(block, worker);
         const DenseRow<double> weights = weights_of(block);

@@ -6,8 +6,8 @@
 
 #include <numeric>
 
+#include "cluster/steady.hpp"
 #include "common/matrix.hpp"
-#include "common/parallel.hpp"
 
 namespace pyminer::cluster {
 

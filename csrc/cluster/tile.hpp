@@ -12,6 +12,15 @@ namespace pyminer::cluster {
 using Doubles = simd::Register<double>;
 inline constexpr int kTileRows = simd::kLanes<double>;
 
+template <class T, int kSize>
+using Fixed [[gnu::vector_size(kSize * sizeof(T))]] = T;
+using Four = Fixed<double, 4>;  // for sums along a row that round alike on every instruction set
+
+template <class T>
+[[gnu::always_inline]] inline Four load_four(const T* values) {
+  return Four{values[0], values[1], values[2], values[3]};
+}
+
 // Writes column j of the rows row_at(0), ..., row_at(kTileRows - 1) to tile[j * stride].
 template <class T, class RowAt>
 [[gnu::always_inline]] inline void load_tile(const DenseView<T>& x, RowAt row_at, Doubles* tile,
@@ -59,7 +68,7 @@ template <int kAtOnce = 4, class Visit>
 #pragma GCC unroll 4
     for (int c = 0; c < kAtOnce; ++c) visit(candidates[at + c], sums[c]);
   }
-  if constexpr (kAtOnce > 1) sweep_tile<1>(tile, width, centers, candidates.subspan(at), visit);
+  if constexpr (kAtOnce > 1) sweep_tile<kAtOnce / 2>(tile, width, centers, candidates.subspan(at), visit);
 }
 
 // The two smallest values that each lane has met, and the first center that gave the smallest.

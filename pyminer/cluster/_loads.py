@@ -105,8 +105,12 @@ class Scan(NamedTuple):
         pieces = self.pieces
         if pieces is not None and len(held := np.flatnonzero(self.homes >= 0).astype(np.int32)):
             clusters = pieces.take(held).grouped(self.homes[held], self.n_clusters)
-            closest = held[nearest(load, pieces.means[held])[0]]
-            is_far = clusters.distances(load, self.homes[closest]) > self._limit(load.width)
+            closest, squares = nearest(load, pieces.means[held], True)
+            closest, limit = held[closest], self._limit(load.width)
+            is_far = clusters.distances(load, self.homes[closest]) > limit
+            # A cluster may still be several, and must not take in one that is just starting.
+            usual = np.average(pieces.variances.mean(axis=1), weights=pieces.weights)
+            is_far |= squares > limit * usual
             n_sets = len(self.homes) + 1  # the last takes the far rows, and is dropped
             closest[is_far] = n_sets - 1
             added = Summaries.of(load, places, closest, n_sets).take(np.arange(n_sets - 1))

@@ -53,8 +53,9 @@ def label_rows(centers: Floats, ranks: Codes | None, points: Points) -> Codes:
 
 def measure_rows(centers: Floats, is_cosine: bool, points: Points) -> Floats:
     """For the cosine, the rows have unit length already, or are all zeros."""
-    found = native.center_distances(points.matrix.view, np.ascontiguousarray(centers))
-    found = found.reshape(-1, len(centers))
+    is_single = points.X.dtype == np.float32
+    measure = native.distances_float32 if is_single else native.distances_float64
+    found = measure(points.matrix.view, np.ascontiguousarray(centers)).reshape(-1, len(centers))
     if is_cosine:
         found *= found / 2
         found[native.unit_rows(points.matrix.view)[1] == 0] = 1

@@ -12,6 +12,7 @@ from pyminer.cluster._points import Points, require_rows, require_width
 from pyminer.cluster._source import Spread
 
 T = TypeVar("T")
+_MOST_FOR_THE_DRIVER = 100 << 20  # bytes, well within what Spark lets a job return
 
 
 class Sampler:
@@ -21,14 +22,15 @@ class Sampler:
     times, and the errors add up to little more than those of one sampling.
     """
 
-    def __init__(self, size: int, n_clusters: int, seed: int) -> None:
+    def __init__(self, size: int, n_clusters: int, seed: int, room: int = 0) -> None:
         self.size, self.n_clusters, self.seed = size, n_clusters, seed
+        self.room = room  # the bytes of each partition that may stay unsampled
         self.levels: dict[int, Points] = {}
         self.n_rows = self.n_bytes = 0  # of the rows that count
 
     def add_all(self, batches: Iterable[Points], index: int = 0) -> "Sampler":
-        """Return a sampler that has seen these too. `index` tells partitions apart."""
-        sampler = Sampler(self.size, self.n_clusters, self.seed + (index << 40)).merge(self)
+        """Return a new sampler that has seen only these. `index` tells partitions apart."""
+        sampler = Sampler(self.size, self.n_clusters, self.seed + (index << 40), self.room)
         for points in map(Points.counted, batches):
             sampler.n_rows += len(points)
             sampler.n_bytes += (12 if points.matrix.is_sparse else 8) * (points.X.size + len(points))
@@ -38,6 +40,7 @@ class Sampler:
     def merge(self, other: "Sampler") -> "Sampler":
         self.n_rows += other.n_rows
         self.n_bytes += other.n_bytes
+        self.room += other.room
         for level in sorted(other.levels):
             self._insert(level, other.levels[level])
         return self
@@ -54,7 +57,7 @@ class Sampler:
     def _insert(self, level: int, points: Points) -> None:
         if level == 0 and len(points):
             points = Points.join([self.levels.pop(0), points] if 0 in self.levels else [points])
-            if len(points) > 4 * self.size:
+            if len(points) > 4 * self.size and self.n_bytes > self.room:
                 level, points = 1, self.reduce(points)
         while level in self.levels and len(points):
             level, points = level + 1, Points.join([self.levels.pop(level), points])
@@ -70,14 +73,22 @@ def solve_spread(
     in_memory: Callable[[Points], T],
     by_passes: Callable[[Spread, Sampler], T],
 ) -> T:
-    """Take a first pass for a coreset and the size, then fit on one worker or pass by pass."""
-    sampler = Sampler(2000 + 40 * lloyd.n_clusters, lloyd.n_clusters, lloyd.seed)
+    """Take a first pass for a coreset and the size. Then fit here, on one worker or pass by pass.
+
+    A cluster sends its rows to Python anew for each pass, which costs more than the arithmetic.
+    """
     partitions, read = spread.partitions, spread.read._replace(suspects=())
+    room = 0
+    if partitions.is_remote and partitions.fits_one_process(_MOST_FOR_THE_DRIVER, 8):
+        room = _MOST_FOR_THE_DRIVER // getattr(partitions, "_n_partitions", 16)
+    sampler = Sampler(2000 + 40 * lloyd.n_clusters, lloyd.n_clusters, lloyd.seed, room)
     with partitions.persist() as kept:
         # A cluster fills its cache at the first pass, which one worker alone has no use for.
         first = spread if partitions.is_remote else spread._replace(partitions=kept)
         sampler = first.reduce(sampler.add_all, Sampler.merge)
         require_rows(sampler.n_rows, name, lloyd.n_clusters)
+        if room and sampler.levels.keys() == {0}:
+            return in_memory(sampler.union())
         if partitions.is_remote and partitions.fits_one_process(sampler.n_bytes, 4):
             gathered = Spread(partitions.gathered(), read)
             return gathered.reduce(partial(_solve_joined, in_memory), list.__add__)[0]
