@@ -9,6 +9,8 @@
 namespace pyminer::cluster {
 namespace {
 
+constexpr double kUnknown = -1;
+
 class Lloyd {
  public:
   Lloyd(Space& space, span<const double> weights, Vector<double> start, Monitor& monitor)
@@ -77,7 +79,8 @@ class Lloyd {
     const auto end = farthest.begin() + std::min<size_t>(k_, farthest.size());
     std::partial_sort(farthest.begin(), end, farthest.end(), std::greater{});
     Vector<int64_t> n_taken(k_, 0);
-    for (auto next = farthest.begin(); next < end && next->first > 0 && empty < sums_.end(); ++next) {
+    for (auto next = farthest.begin(); next < end && next->first > 0 && empty < sums_.end();
+         ++next) {
       const int64_t i = -next->second;
       if (++n_taken[labels[i]] >= sums_[labels[i]].count) continue;
       assignment_.move(i, empty - sums_.begin());
@@ -101,6 +104,7 @@ class Lloyd {
       for (int64_t c = begin; c < end; ++c) {
         drifts_[c] = 0;
         if (!std::exchange(sums_[c].has_changed, false) || sums_[c].count == 0) continue;
+        inertias_[c] = kUnknown;
         write_mean(c, mean.data());
         if (spherical) {
           const double norm = std::sqrt(squared_norm(row));
@@ -116,7 +120,7 @@ class Lloyd {
 
   double inertia() {
     for_clusters([&](int32_t c) {
-      if (sums_[c].has_changed || drifts_[c] > 0) {
+      if (sums_[c].has_changed || inertias_[c] == kUnknown) {
         inertias_[c] = cost_at(sums_[c], {&centers_[c * width_], width_});
       }
     });
@@ -168,8 +172,8 @@ Clustering kmeans(const MatrixView& matrix, span<const double> weights, span<con
   }
   Clustering best;
   for (int64_t run = 0; run < options.n_init; ++run) {
-    auto seeds = seed_centers(*space, weights, k, options.n_trials,
-                              hash_integer(run, options.seed), monitor);
+    auto seeds = seed_centers(*space, weights, k, options.n_trials, hash_integer(run, options.seed),
+                              monitor);
     Clustering found = Lloyd(*space, weights, std::move(seeds), monitor).run(options);
     if (run == 0 || found.history.back() < best.history.back()) best = std::move(found);
   }

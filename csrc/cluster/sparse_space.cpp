@@ -16,6 +16,10 @@ class SparseSpace final : public Space {
         origin_(shape.n_columns, 0),
         scratch_(monitor.n_threads()) {
     pair_cycles = 1 + shape.n_entries / (4.0 * shape.n_rows + 1);
+    const auto find_longest = [&](const auto& x) {
+      for (int64_t i = 0; i < x.n_rows; ++i) longest_row_ = std::max(longest_row_, x[i].size);
+    };
+    std::visit(find_longest, matrix);
     if (shape.n_rows > 0) find_origin();
   }
 
@@ -42,7 +46,8 @@ class SparseSpace final : public Space {
             reinterpret_cast<Doubles*>(&turned_[begin * stride_ + c]), stride_ / kTileRows);
       }
       for (int64_t j = begin; j < end; ++j) {
-        for (int64_t c = 0; origin_[j] != 0 && c < stride_; ++c) turned_[j * stride_ + c] -= origin_[j];
+        for (int64_t c = 0; origin_[j] != 0 && c < stride_; ++c)
+          turned_[j * stride_ + c] -= origin_[j];
       }
     });
   }
@@ -110,19 +115,23 @@ class SparseSpace final : public Space {
 
  private:
   static constexpr double kNoise = 1e-14;  // a smaller share of a norm is left by rounding alone
+  struct Entry {
+    const double* column;  // of the centers
+    double value;
+  };
   struct Scratch {
-    std::vector<std::pair<const double*, double>> entries;
+    Vector<Entry> entries;
     Vector<double> squares;
   };
 
   // Calls body(column, value less the origin's).
   template <class Body>
-  void for_entries(int64_t i, Body body) const {
+  [[gnu::always_inline]] void for_entries(int64_t i, Body body) const {
     const auto walk = [&](const auto& x) {
       const auto row = x[i];
       if constexpr (!row.kDense) {
         for (int64_t at = 0; at < row.size; ++at) {
-          body(row.column(at), row.values[at] - origin_[row.column(at)]);
+          body(row.column(at), row.values[at] - (is_shifted_ ? origin_[row.column(at)] : 0));
         }
       }
     };
@@ -139,12 +148,13 @@ class SparseSpace final : public Space {
     for_entries(0, [&](int64_t j, double value) {
       if (n_common > 0 && counts[j] == shape.n_rows) origin_[j] = value;
     });
+    is_shifted_ = n_common > 0;
   }
 
   template <int kRegisters>
-  void measure_panel(int64_t first, double own, Scratch& scratch) const {
+  void measure_panel(span<const Entry> entries, int64_t first, double own, Scratch& scratch) const {
     Doubles dots[kRegisters] = {};
-    for (const auto& [column, value] : scratch.entries) {
+    for (const auto& [column, value] : entries) {
 #pragma GCC unroll 4
       for (int r = 0; r < kRegisters; ++r) {
         dots[r] += value * simd::load_as<Doubles>(column + first + r * kTileRows);
@@ -161,25 +171,41 @@ class SparseSpace final : public Space {
 
   // The squared distances of a row to all centers.
   const double* measure(int64_t row, Scratch& scratch) const {
-    double own = 0;
-    scratch.entries.clear();
     scratch.squares.resize(stride_);
+    scratch.entries.resize(longest_row_);
+    Entry* end = scratch.entries.data();
+    double own = 0;
+    const double* const turned = turned_.data();
+    const int64_t stride = stride_;
     for_entries(row, [&](int64_t j, double value) {
-      scratch.entries.emplace_back(&turned_[j * stride_], value);
-      simd::prefetch(&turned_[j * stride_]);
+      *end++ = {turned + j * stride, value};
       own += value * value;
     });
-    int64_t c = 0;
-    for (; c + kPanel <= stride_; c += kPanel) measure_panel<4>(c, own, scratch);
-    for (; c < stride_; c += kTileRows) measure_panel<1>(c, own, scratch);
+    const span<const Entry> entries(scratch.entries.data(), end);
+    for (int64_t c = 0; c < stride; c += kPanel) {
+      switch ((stride - c) / kTileRows) {
+        case 1:
+          measure_panel<1>(entries, c, own, scratch);
+          break;
+        case 2:
+          measure_panel<2>(entries, c, own, scratch);
+          break;
+        case 3:
+          measure_panel<3>(entries, c, own, scratch);
+          break;
+        default:
+          measure_panel<4>(entries, c, own, scratch);
+      }
+    }
     return scratch.squares.data();
   }
 
   const MatrixView matrix_;
   Vector<double> origin_, turned_, norms_;  // turned_: the centers less the origin, by column
   PerWorker<Scratch> scratch_;
+  bool is_shifted_ = false;
   const double* centers_ = nullptr;
-  int64_t n_centers_ = 0, stride_ = 0;
+  int64_t n_centers_ = 0, stride_ = 0, longest_row_ = 0;
 };
 
 }  // namespace

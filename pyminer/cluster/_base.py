@@ -21,7 +21,7 @@ from pyminer._summary import count
 from pyminer._tables import Table, make_table
 from pyminer._types import Codes, Floats
 from pyminer.cluster._lloyd import Clustering, assign
-from pyminer.cluster._outputs import Output, add_up, label_rows, measure_rows
+from pyminer.cluster._outputs import Output, label_rows, measure_rows, total
 from pyminer.cluster._points import Points, in_blocks
 from pyminer.cluster._profile import center_columns
 from pyminer.cluster._source import Reader, Source
@@ -129,8 +129,8 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return the inertia of these rows with a minus sign, so that higher is better."""
         centers = self.cluster_centers_
-        measure = partial(add_up, lambda points: assign(points, centers).history)
-        inertia = self._source(X, sample_weight).reduce(measure, np.add)[0]
+        source = self._source(X, sample_weight)
+        inertia = total(source, lambda points: assign(points, centers).history)[0]
         return -float(inertia) / (1 + self._is_cosine)
 
     def centers_table(self) -> Table:

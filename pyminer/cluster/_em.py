@@ -10,8 +10,8 @@ from pyminer import _monitor
 from pyminer._config import require_memory
 from pyminer._native import cluster as native
 from pyminer._types import AnyArray, Codes, Floats, Integers
+from pyminer.cluster import _outputs
 from pyminer.cluster._lloyd import Lloyd, heirs, nearest
-from pyminer.cluster._outputs import add_up
 from pyminer.cluster._points import Points, in_blocks, require_width
 from pyminer.cluster._source import Spread
 
@@ -62,7 +62,9 @@ class Mixture:
         log_scales += np.log(np.maximum(self.weights, 1e-300))
         return self.means, np.ascontiguousarray(factors), log_scales, self.is_full
 
-    def posterior(self, points: Points, probabilities: bool = False) -> tuple[Codes, Floats, Floats]:
+    def posterior(
+        self, points: Points, probabilities: bool = False
+    ) -> tuple[Codes, Floats, Floats]:
         return native.mixture_posterior(points.matrix.view, probabilities, *self.arrays)
 
     def sums(self, points: Points) -> Floats:
@@ -99,7 +101,11 @@ class Mixture:
         rows = random.standard_normal((n_rows, self.means.shape[1]))
         for label, covariance in enumerate(self.covariances):
             noise = rows[labels == label]
-            shaped = noise @ np.linalg.cholesky(covariance).T if self.is_full else noise * covariance**0.5
+            shaped = (
+                noise @ np.linalg.cholesky(covariance).T
+                if self.is_full
+                else noise * covariance**0.5
+            )
             rows[labels == label] = self.means[label] + shaped
         return rows, labels
 
@@ -142,7 +148,7 @@ class Em(NamedTuple):
         return self._numbered(found, found.mixture.first_rows([points], 0))
 
     def run_passes(self, spread: Spread, sample: Points) -> Fit:
-        found = self._best(sample, lambda measure: spread.reduce(partial(add_up, measure), np.add))
+        found = self._best(sample, partial(_outputs.total, spread))
         return self._numbered(found, spread.reduce(found.mixture.first_rows, np.minimum))
 
     def step(self, past: Mixture, usual: float, block: Points) -> tuple[Mixture, float]:

@@ -37,7 +37,7 @@ def refuse_ids(names: Sequence[Any], X: Any) -> None:
     if not found and isinstance(X, np.ndarray) and X.shape[1] == len(names):
         top = X[:_FEWEST_ROWS]
         whole = np.flatnonzero((top == np.floor(top)).all(axis=0))
-        found = [names[at] for at in whole if holds_ids(X[:, at], at == 0)]
+        found = [names[at] for at in whole.tolist() if holds_ids(X[:, at], at == 0)]
     if found:
         raise ValueError(
             f"the column {found[0]!r} looks like an id, which would distort the clusters. Leave it "

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,7 +49,13 @@ class Lloyd(NamedTuple):
         firsts = native.first_rows(labels, k)
         firsts[firsts == len(labels)] = _NEVER
         return Clustering(
-            centers.reshape(k, -1), labels, weights, means.reshape(k, -1), firsts, history, converged
+            centers.reshape(k, -1),
+            labels,
+            weights,
+            means.reshape(k, -1),
+            firsts,
+            history,
+            converged,
         )
 
     def run_passes(self, spread: Spread, centers: Floats, n_rows: int) -> Clustering:
@@ -117,7 +123,8 @@ def heirs(labels: Codes, weights: Floats) -> Codes:
 def _assign_all(
     centers: Floats, keeps_labels: bool, batches: Iterable[Points], index: int
 ) -> Clustering | None:
-    total, labels, start = None, [], index << 40
+    total, start = None, index << 40
+    labels: list[Any] = []
     for points in batches:
         found = assign(points, centers)
         found.firsts[found.firsts < _NEVER] += start

@@ -39,10 +39,10 @@ class Summaries(NamedTuple):
         return Points(self.means, self.weights)
 
     def take(self, sets: AnyArray) -> "Summaries":
-        return Summaries(*(column[sets] for column in self))
+        return self._make(column[sets] for column in self)
 
     def join(self, other: "Summaries") -> "Summaries":
-        return Summaries(*map(np.concatenate, zip(self, other, strict=True)))
+        return self._make(map(np.concatenate, zip(self, other, strict=True)))
 
     def grouped(self, labels: Codes, n_sets: int) -> "Summaries":
         between = Summaries.of(self.points(), self.firsts, labels, n_sets)
@@ -86,7 +86,7 @@ class Scan(NamedTuple):
 
     @property
     def _n_pieces(self) -> int:
-        return 4 * self.n_clusters + 32
+        return 6 * self.n_clusters + 32
 
     def _limit(self, width: int) -> float:
         """A normal cluster has as many rows within this as a line has within the threshold."""

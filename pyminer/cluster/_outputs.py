@@ -1,6 +1,7 @@
 """Results with one row for each row of the input. Workers run this too."""
 
-from collections.abc import Callable, Iterable
+import operator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from pyminer._native import cluster as native
 from pyminer._types import AnyArray, Codes, Floats
 from pyminer.cluster._lloyd import nearest
 from pyminer.cluster._points import Points
-from pyminer.cluster._source import Source
+from pyminer.cluster._source import Source, Spread
 
 
 class Output(NamedTuple):
@@ -62,5 +63,6 @@ def measure_rows(centers: Floats, is_cosine: bool, points: Points) -> Floats:
     return found
 
 
-def add_up(measure: Callable[[Points], Any], batches: Iterable[Points], _: int) -> Floats:
-    return sum(map(measure, batches), np.zeros(1))
+def total(rows: Source | Spread, measure: Callable[[Points], Floats]) -> Floats:
+    """Add up what `measure` finds for each batch."""
+    return rows.reduce(lambda batches, _: sum(map(measure, batches), np.zeros(1)), operator.add)

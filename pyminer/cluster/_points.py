@@ -68,7 +68,11 @@ class Points:
     @staticmethod
     def from_state(state: tuple[Any, ...]) -> "Points":
         width, weights, *arrays = state
-        X = arrays[0] if len(arrays) == 1 else sparse.csr_array(tuple(arrays), (len(weights), width))
+        X = (
+            arrays[0]
+            if len(arrays) == 1
+            else sparse.csr_array(tuple(arrays), (len(weights), width))
+        )
         return Points(X, weights)
 
 
@@ -107,7 +111,7 @@ def in_blocks(batches: Iterable[Points], size: int) -> Iterator[Points]:
         yield Points.join(waiting)
 
 
-def require_rows(n_rows: int, name: str, n_clusters: int) -> None:
+def require_rows(n_rows: int | np.integer, name: str, n_clusters: int) -> None:
     """`n_rows` counts those of positive weight."""
     if n_rows == 0:
         raise ValueError("X has no rows, or all their weights are zero")

@@ -24,16 +24,18 @@ class Sampler:
 
     def __init__(self, size: int, n_clusters: int, seed: int, room: int = 0) -> None:
         self.size, self.n_clusters, self.seed = size, n_clusters, seed
-        self.room = room  # the bytes of each partition that may stay unsampled
+        self.room = room  # the bytes that may stay unsampled
         self.levels: dict[int, Points] = {}
         self.n_rows = self.n_bytes = 0  # of the rows that count
 
-    def add_all(self, batches: Iterable[Points], index: int = 0) -> "Sampler":
+    def add_all(self, batches: Iterable[Points], index: int, room: int = 0) -> "Sampler":
         """Return a new sampler that has seen only these. `index` tells partitions apart."""
-        sampler = Sampler(self.size, self.n_clusters, self.seed + (index << 40), self.room)
+        sampler = Sampler(self.size, self.n_clusters, self.seed + (index << 40), room)
         for points in map(Points.counted, batches):
             sampler.n_rows += len(points)
-            sampler.n_bytes += (12 if points.matrix.is_sparse else 8) * (points.X.size + len(points))
+            sampler.n_bytes += (12 if points.matrix.is_sparse else 8) * (
+                points.X.size + len(points)
+            )
             sampler._insert(0, points)
         return sampler
 
@@ -78,16 +80,20 @@ def solve_spread(
     A cluster sends its rows to Python anew for each pass, which costs more than the arithmetic.
     """
     partitions, read = spread.partitions, spread.read._replace(suspects=())
-    room = 0
-    if partitions.is_remote and partitions.fits_one_process(_MOST_FOR_THE_DRIVER, 8):
-        room = _MOST_FOR_THE_DRIVER // getattr(partitions, "_n_partitions", 16)
-    sampler = Sampler(2000 + 40 * lloyd.n_clusters, lloyd.n_clusters, lloyd.seed, room)
+    has_room = partitions.is_remote and partitions.fits_one_process(_MOST_FOR_THE_DRIVER, 8)
+    n_shares = getattr(partitions, "_n_partitions", 16)  # a guess costs only speed
+    empty = Sampler(2000 + 40 * lloyd.n_clusters, lloyd.n_clusters, lloyd.seed)
+
+    def survey(batches: Iterable[Points], index: int) -> Sampler:
+        room = _MOST_FOR_THE_DRIVER // n_shares if has_room and index < n_shares else 0
+        return empty.add_all(batches, index, room)
+
     with partitions.persist() as kept:
         # A cluster fills its cache at the first pass, which one worker alone has no use for.
         first = spread if partitions.is_remote else spread._replace(partitions=kept)
-        sampler = first.reduce(sampler.add_all, Sampler.merge)
+        sampler = first.reduce(survey, Sampler.merge)
         require_rows(sampler.n_rows, name, lloyd.n_clusters)
-        if room and sampler.levels.keys() == {0}:
+        if has_room and sampler.levels.keys() == {0}:
             return in_memory(sampler.union())
         if partitions.is_remote and partitions.fits_one_process(sampler.n_bytes, 4):
             gathered = Spread(partitions.gathered(), read)

@@ -55,7 +55,8 @@ class BFR(CenterModel):
     inertia_
         After `fit` on rows in memory, their inertia. Otherwise an upper bound on it.
     labels_
-        After `fit` on rows in memory, the cluster of each. Otherwise use `predict`.
+        After `fit` on rows in memory, the cluster of each. Otherwise use `predict`; one pass can
+        only roughly number the clusters by first appearance.
     history_
         A table of the rows in the discard, compressed and retained sets after each load.
 

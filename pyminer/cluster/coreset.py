@@ -24,7 +24,7 @@ class Coreset(PointModel):
     Parameters
     ----------
     size
-        The most rows to keep. With 40 for each cluster, expect centers that cost a few percent more.
+        The most rows to keep. With 50 for each cluster, expect centers that cost a few percent more.
     n_clusters
         How many clusters the coreset is meant for.
     n_jobs
@@ -131,7 +131,9 @@ class Coreset(PointModel):
         if "_held" in self.__dict__:
             held, levels = Points.from_state(self._held), self._levels
             sampler.n_rows = self.n_rows_
-            sampler.levels = {int(at): held[np.flatnonzero(levels == at)] for at in np.unique(levels)}
+            sampler.levels = {
+                int(at): held[np.flatnonzero(levels == at)] for at in np.unique(levels)
+            }
         return sampler
 
     def _keep(self, sampler: Sampler) -> None:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +19,7 @@ from pyminer._types import Codes, Floats
 from pyminer.cluster._base import INPUT_STATE, Labeller, check_centers, check_count
 from pyminer.cluster._em import Em, Mixture
 from pyminer.cluster._lloyd import Lloyd
-from pyminer.cluster._outputs import Output, add_up
+from pyminer.cluster._outputs import Output, total
 from pyminer.cluster._points import Points, StoredPoints, require_rows
 from pyminer.cluster._sampling import solve_spread
 
@@ -279,7 +279,7 @@ class GaussianMixture(DensityMixin, Labeller):
             logs = mixture.posterior(points)[1]
             return np.array([(logs * points.weights).sum(), points.weights.sum()])
 
-        totals = self._source(X, weights).reduce(partial(add_up, measure), np.add)
+        totals = total(self._source(X, weights), measure)
         require_rows(int(totals[-1] > 0), "n_components", 1)
         return float(totals[0]), float(totals[1])
 

@@ -49,7 +49,8 @@ class OnlineKMeans(CenterModel):
     inertia_
         After `fit` on rows in memory, their inertia. Otherwise an upper bound on it.
     labels_
-        After `fit` on rows in memory, the cluster of each.
+        After `fit` on rows in memory, the cluster of each. Only then are the clusters numbered by
+        first appearance; `partial_fit` keeps their numbers from batch to batch.
 
     Examples
     --------
@@ -143,8 +144,8 @@ class OnlineKMeans(CenterModel):
     def _moved_by(self, block: Points) -> Centers:
         if "_means" not in self.__dict__:
             found = Lloyd(check_count("n_clusters", self.n_clusters), self._seed, 3).run(block)
-            order = np.argsort(found.firsts, kind="stable")
-            return Centers(found.means[order], found.weights[order], float(found.history[-1]))
+            seen = np.argsort(found.firsts, kind="stable")
+            return Centers(found.means[seen], found.weights[seen], float(found.history[-1]))
         means, counts, cost = self._means, self._counts, self._cost
         found = assign(block, means)
         moved, totals = pooled(counts, means, found.weights, found.means), counts + found.weights

@@ -81,10 +81,19 @@ def test_labels_do_not_change_between_runs(kind, seed):
     assert getattr(model, "inertia_", 1.5) == 1.5
 
 
-@pytest.mark.parametrize(("name", "sse"), [("s1", 8.91765e12), ("a3", 2.893742e10)])
-def test_published_sums_of_squares(name, sse):
+@pytest.mark.parametrize(
+    ("name", "k", "sse"),
+    [
+        ("s1", 15, 8.91765e12),
+        ("a3", 20, 1.214626e10),
+        ("a3", 35, 2.028674e10),
+        ("a3", 50, 2.893742e10),
+    ],
+    ids=["S1", "A1", "A2", "A3"],
+)
+def test_published_sums_of_squares(name, k, sse):
     X, labels = published(name)
-    k = labels.max() + 1
+    X, labels = X[labels < k], labels[labels < k]  # A1 and A2 are the first clusters of A3
     assert KMeans(k, init=means_of(X, labels), tol=0).fit(X).inertia_ == pytest.approx(sse, 1e-6)
     assert KMeans(k, n_init=20).fit(X).inertia_ == pytest.approx(sse, 1e-3)
 
@@ -166,7 +175,9 @@ def test_fewer_distinct_rows_than_clusters(kind, form):
 
 def customers():
     X = blobs(60, 2, 3, spread=9)[0]
-    return pd.DataFrame({"name": [f"{n:03}" for n in range(60)], "visits": X[:, 0], "spend": X[:, 1]})
+    return pd.DataFrame(
+        {"name": [f"{n:03}" for n in range(60)], "visits": X[:, 0], "spend": X[:, 1]}
+    )
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
@@ -185,7 +196,9 @@ def test_the_last_step_of_a_pipeline():
     steps = make_pipeline(StandardScaler(), KMeans(3)).set_output(transform="pandas").fit(features)
     assert np.array_equal(steps.predict(features), steps[-1].labels_)
     assert list(steps.transform(features)) == ["kmeans0", "kmeans1", "kmeans2"]
-    assert steps[-1].inertia_ == pytest.approx(cost(steps[0].transform(features), steps[-1].cluster_centers_))
+    assert steps[-1].inertia_ == pytest.approx(
+        cost(steps[0].transform(features), steps[-1].cluster_centers_)
+    )
 
 
 @pytest.mark.parametrize(
