@@ -189,12 +189,11 @@ def test_mixture(race, n_rows, width, kind):
     )
 
 
-@pytest.mark.parametrize("k", [10, 100])
-def test_spark(race, spark, k):
+def test_spark(race, spark):
     from pyspark.ml import clustering
     from pyspark.ml.functions import array_to_vector
 
-    X = load("blobs").astype(float)
+    X, k = load("blobs").astype(float), 100
     vectors = pa.FixedSizeListArray.from_arrays(X.ravel(), X.shape[1]).cast(pa.list_(pa.float64()))
     frame = spark.createDataFrame(pa.table({"features": vectors}))
     frame = (

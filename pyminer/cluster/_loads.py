@@ -39,10 +39,12 @@ class Summaries(NamedTuple):
         return Points(self.means, self.weights)
 
     def take(self, sets: AnyArray) -> "Summaries":
-        return self._make(column[sets] for column in self)
+        columns: list[AnyArray] = [column[sets] for column in self]
+        return Summaries(*columns)
 
     def join(self, other: "Summaries") -> "Summaries":
-        return self._make(map(np.concatenate, zip(self, other, strict=True)))
+        columns: list[AnyArray] = list(map(np.concatenate, zip(self, other, strict=True)))
+        return Summaries(*columns)
 
     def grouped(self, labels: Codes, n_sets: int) -> "Summaries":
         between = Summaries.of(self.points(), self.firsts, labels, n_sets)

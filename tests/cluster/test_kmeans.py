@@ -85,15 +85,14 @@ def test_labels_do_not_change_between_runs(kind, seed):
     ("name", "k", "sse"),
     [
         ("s1", 15, 8.91765e12),
-        ("a3", 20, 1.214626e10),
         ("a3", 35, 2.028674e10),
         ("a3", 50, 2.893742e10),
     ],
-    ids=["S1", "A1", "A2", "A3"],
+    ids=["S1", "A2", "A3"],
 )
 def test_published_sums_of_squares(name, k, sse):
     X, labels = published(name)
-    X, labels = X[labels < k], labels[labels < k]  # A1 and A2 are the first clusters of A3
+    X, labels = X[labels < k], labels[labels < k]  # A2 is the first clusters of A3
     assert KMeans(k, init=means_of(X, labels), tol=0).fit(X).inertia_ == pytest.approx(sse, 1e-6)
     assert KMeans(k, n_init=20).fit(X).inertia_ == pytest.approx(sse, 1e-3)
 

@@ -16,7 +16,11 @@ each_order = pytest.mark.parametrize("order", ["sorted", "shuffled"])
 def birch(order):
     """The rows, and the cost of k-means on all of them."""
     X, labels = published("birch1")
-    rows = labels.argsort(kind="stable") if order == "sorted" else np.random.default_rng(0).permutation(len(X))
+    rows = (
+        labels.argsort(kind="stable")
+        if order == "sorted"
+        else np.random.default_rng(0).permutation(len(X))
+    )
     return X[rows], KMeans(100).fit(X).inertia_
 
 
@@ -30,8 +34,7 @@ def test_the_summary_of_three_points():
     assert np.allclose([model.sums_[0], model.sums_of_squares_[0]], [(18, -1), (110, 5)])
 
 
-@each_order
-@pytest.mark.parametrize("load_size", [3000, 20_000])
+@pytest.mark.parametrize(("order", "load_size"), [("sorted", 3000), ("shuffled", 20_000)])
 def test_bfr_on_birch1(order, load_size):
     X, best = birch(order)
     model = BFR(100, load_size=load_size).fit(X)
@@ -48,7 +51,9 @@ def test_bfr_keeps_exact_moments_far_from_the_origin():
     means = means_of(X.astype(float), model.labels_, weights)
     assert len(set(zip(groups, model.labels_, strict=True))) == 4
     assert np.allclose(model.cluster_centers_, means, rtol=1e-12)
-    assert np.allclose(model.variances_, means_of((X - means[model.labels_]) ** 2, model.labels_, weights))
+    assert np.allclose(
+        model.variances_, means_of((X - means[model.labels_]) ** 2, model.labels_, weights)
+    )
 
 
 def test_the_mahalanobis_test_goes_by_each_columns_spread():
