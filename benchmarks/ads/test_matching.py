@@ -17,14 +17,6 @@ def edges_of(name):
     if name == "Slashdot":
         edges = np.loadtxt(data_path("graphs/soc-Slashdot0902.txt.gz"), int)
         return edges[edges[:, 0] != edges[:, 1]]
-    if name == "a 600 × 600 grid, shuffled":
-        cells = np.arange(600 * 601).reshape(600, 601)  # the odd width colours them by parity
-        pairs = np.r_[
-            np.c_[cells[:, 1:-1].ravel(), cells[:, :-2].ravel()],
-            np.c_[cells[1:, :-1].ravel(), cells[:-1, :-1].ravel()],
-        ]
-        pairs = np.where(pairs[:, :1] % 2, pairs[:, ::-1], pairs) // 2
-        return random.permutation(pairs.max() + 1)[pairs]
     n, degree, skew = {
         "200k a side, degree 3": (200_000, 3, 1),
         "200k a side, degree 10": (200_000, 10, 1),
@@ -42,7 +34,6 @@ def edges_of(name):
         "200k a side, degree 10",
         "200k a side, skewed",
         "5k a side, degree 300",
-        "a 600 × 600 grid, shuffled",
         "Slashdot",
     ],
 )

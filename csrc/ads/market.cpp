@@ -1,8 +1,8 @@
 #include "ads/market.hpp"
 
 #include <array>
-#include <bit>
 
+#include "ads/best_product.hpp"
 #include "bandits/beta.hpp"
 
 namespace pyminer::ads {
@@ -27,7 +27,7 @@ void check_amounts(const double* amounts, int64_t n, double highest) {
 }
 
 constexpr auto kRanksLower = [](const auto& a, const auto& b) {
-  return a.value < b.value || (a.value == b.value && a.advertiser > b.advertiser);
+  return a.score < b.score || (a.score == b.score && a.bid > b.bid);
 };
 
 }  // namespace
@@ -40,6 +40,7 @@ Market::Market(const Bids& given, Rule rule, bool learns, uint64_t seed)
   bidders_.values.assign(given.advertisers, given.advertisers + n);
   check_offsets(bidders_.offsets, n);
   check_indices(bidders_.values, given.n_advertisers);
+  bidders_.values.resize(n + kAbreast, 0);
   check_amounts(given.amounts, n, kLargestAmount);
   check_amounts(given.click_rates, n, 1);
   check_amounts(given.budgets, given.n_advertisers, kLargestAmount);
@@ -71,48 +72,48 @@ Market::Market(const Bids& given, Rule rule, bool learns, uint64_t seed)
   open_lists();
 }
 
-double Market::value_of(int32_t bid) const {
-  return rule_ == Rule::kBalance ? 1 : to_double(bids_[bid].price);
-}
-
-inline void Market::weigh(int32_t advertiser) {
-  if (rule_ == Rule::kGreedy) return;
+[[gnu::always_inline]] inline void Market::weigh(int32_t advertiser, Rule rule) {
+  if (rule == Rule::kGreedy) return;
   const Account& account = accounts_[advertiser];
   const double left = to_double(account.left);
-  weights_[advertiser] = rule_ == Rule::kBalance ? left : discount(left / account.size);
+  weights_[advertiser] = rule == Rule::kBalance ? left : discount(left / account.size);
 }
 
 void Market::open_lists() {
-  weights_.assign(accounts_.size(), 1);
-  for (int32_t who = 0; who < std::ssize(accounts_); ++who) weigh(who);
+  weights_.assign(accounts_.size() + 1, 1);  // never empty
+  for (int32_t who = 0; who < std::ssize(accounts_); ++who) weigh(who, rule_);
   Vector<int32_t> n_keywords(accounts_.size(), 0);
-  for (const int32_t who : bidders_.values) ++n_keywords[who];
-  offers_.resize(bids_.size());
-  lists_.resize(bidders_.size());
+  values_.assign(bids_.size() + kAbreast, 0);
+  for (size_t bid = 0; bid < bids_.size(); ++bid) {
+    ++n_keywords[bidders_.values[bid]];
+    values_[bid] = rule_ == Rule::kBalance ? bids_[bid].price > 0 : to_double(bids_[bid].price);
+  }
+  ranked_.resize(bids_.size());
+  lists_.assign(bidders_.size() + 1, List{});
   for (int64_t keyword = 0; keyword < bidders_.size(); ++keyword) {
-    const auto first = int32_t(bidders_.offsets[keyword]);
-    List& list = lists_[keyword] = {first, first, Search::kScan};
+    const auto begin = int32_t(bidders_.offsets[keyword]),
+               end = int32_t(bidders_.offsets[keyword + 1]);
+    const int64_t n = end - begin;
     int64_t n_shared = 0;
-    for (int32_t bid = first; bid < bidders_.offsets[keyword + 1]; ++bid) {
-      const int32_t who = bidders_.values[bid];
-      if (bids_[bid].price > 0) offers_[list.end++] = {value_of(bid), who, bid};
-      n_shared += n_keywords[who];
+    for (int32_t bid = begin; bid < end; ++bid) {
+      ranked_[bid] = {score_of(bid), bid};
+      n_shared += n_keywords[bidders_.values[bid]];
     }
-    const span<Offer> offers(offers_.data() + first, list.end - first);
-    const int64_t n = std::ssize(offers);
-    if (learns_ && rule_ != Rule::kBalance) {
-      list.search = Search::kDraw;
-    } else if (rule_ == Rule::kGreedy) {
-      list.search = Search::kHead;
-      std::ranges::sort(offers, [&](const Offer& a, const Offer& b) {
+    const span<Ranked> ranked(ranked_.data() + begin, n);
+    Search search = learns_ && rule_ != Rule::kBalance ? Search::kDraw : Search::kScan;
+    if (rule_ == Rule::kGreedy && !learns_) {
+      search = Search::kHead;
+      std::ranges::sort(ranked, [&](const Ranked& a, const Ranked& b) {
         return std::pair(bids_[b.bid].price, a.bid) < std::pair(bids_[a.bid].price, b.bid);
       });
-    } else if (n > 64 &&
-               n * n > 48 * n_shared) {  // a sale spoils an entry in each of the winner's heaps
-      list.search = Search::kHeap;
-      for (Offer& offer : offers) offer.value *= weights_[offer.advertiser];
-      std::ranges::make_heap(offers, kRanksLower);
+    } else if (search == Search::kScan && n > 256 && n * n > 200 * n_shared) {
+      // A sale spoils an entry in each of the winner's heaps, and mending one costs a long scan.
+      search = Search::kHeap;
+      std::ranges::make_heap(ranked, kRanksLower);
+    } else {
+      longest_search_ = std::max(longest_search_, n);
     }
+    lists_[keyword] = {begin, end, search};
   }
 }
 
@@ -138,77 +139,73 @@ void Market::report(int64_t* wins, int64_t* clicks) const {
     wins[at] = bids_[at].n_wins, clicks[at] = clicks_[at];
 }
 
-Market::Offer* Market::find_best_slowly(List& list) {
-  const span<Offer> offers(offers_.data() + list.begin, list.end - list.begin);
-  if (list.search == Search::kHeap) {
-    for (;;) {
-      const double score = value_of(offers[0].bid) * weights_[offers[0].advertiser];
-      if (score == offers[0].value) return offers.data();
-      std::ranges::pop_heap(offers, kRanksLower);
-      offers.back().value = score;
-      std::ranges::push_heap(offers, kRanksLower);
-    }
+int32_t Market::top_of_heap(const List& list) {
+  const span<Ranked> heap(ranked_.data() + list.begin, list.end - list.begin);
+  for (double score; (score = score_of(heap[0].bid)) != heap[0].score;) {
+    std::ranges::pop_heap(heap, kRanksLower);
+    heap.back().score = score;
+    std::ranges::push_heap(heap, kRanksLower);
   }
-  // A bid that cannot be paid must go before it uses up a draw, which it would not after `resume`.
-  for (Offer& offer : offers) {
-    if (bids_[offer.bid].price > accounts_[offer.advertiser].left) return &offer;
-  }
-  Random random(seed_, n_draws_++);
-  Offer* best = offers.data();
+  return heap[0].score > 0 ? heap[0].bid : -1;
+}
+
+int32_t Market::best_draw(const List& list) {
+  Random random(seed_, n_draws_);
+  int32_t best = -1;
   double top = -1;
-  for (Offer& offer : offers) {
-    const double n_clicks = clicks_[offer.bid], n_misses = bids_[offer.bid].n_wins - n_clicks;
-    const double rate = bandits::draw({1 + n_clicks, 1 + n_misses}, random);
-    const double score = offer.value * rate * weights_[offer.advertiser];
-    if (score > top) top = score, best = &offer;
+  for (int32_t bid = list.begin; bid < list.end; ++bid) {
+    if (values_[bid] == 0 || bids_[bid].price > accounts_[bidders_.values[bid]].left) continue;
+    const double n_clicks = clicks_[bid], n_misses = bids_[bid].n_wins - n_clicks;
+    const double score = score_of(bid) * bandits::draw({1 + n_clicks, 1 + n_misses}, random);
+    if (score > top) top = score, best = bid;
   }
+  n_draws_ += best >= 0;
   return best;
 }
 
-inline Market::Offer* Market::find_best(List& list) {
-  Offer* best = offers_.data() + list.begin;
-  if (list.search == Search::kHead) return best;
-  if (list.search != Search::kScan) return find_best_slowly(list);
-  // Scores are not negative, so they compare as integers, which needs no branch.
-  int64_t top = -1;
-  const double* weights = weights_.data();
-  for (Offer *offer = best, *end = offers_.data() + list.end; offer != end; ++offer) {
-    const auto score = std::bit_cast<int64_t>(offer->value * weights[offer->advertiser]);
-    best = score > top ? offer : best;
-    top = std::max(top, score);
-  }
-  return best;
+[[gnu::always_inline]] inline int32_t Market::scan(const List& list) const {
+  return best_product(values_.data(), bidders_.values.data(), weights_.data(), list.begin,
+                      list.end);
 }
 
-void Market::withdraw(List& list, Offer* offer) {
-  Offer* first = offers_.data() + list.begin;
-  if (list.search == Search::kHeap) {
-    std::pop_heap(first, offers_.data() + list.end--, kRanksLower);
-  } else {
-    std::move_backward(first, offer, offer + 1);
-    ++list.begin;
-  }
+// Returns false if the budget does not cover the bid.
+[[gnu::always_inline]] inline bool Market::pay(int32_t bid, Rule rule, bool learns) {
+  const int32_t who = bidders_.values[bid];
+  const Money rest = accounts_[who].left - bids_[bid].price;
+  if (rest < 0) [[unlikely]]
+    return false;
+  ++bids_[bid].n_wins;
+  if (!learns) accounts_[who].left = rest, weigh(who, rule);
+  return true;
 }
 
-[[gnu::always_inline]] inline const Market::Offer* Market::sell(List& list) {
+// Returns the winning bid, or -1. A constant rule saves its branches.
+[[gnu::always_inline]] inline int32_t Market::sell(List& list, Rule rule, bool learns) {
   while (list.begin != list.end) {
-    Offer* offer = find_best(list);
-    Bid& bid = bids_[offer->bid];
-    Money& left = accounts_[offer->advertiser].left;
-    if (bid.price > left) [[unlikely]] {
-      withdraw(list, offer);
-      continue;
+    int32_t bid;
+    if (rule == Rule::kGreedy && !learns) {
+      bid = ranked_[list.begin].score > 0 ? ranked_[list.begin].bid : -1;
+    } else if (list.search == Search::kScan) [[likely]] {
+      bid = scan(list);
+    } else {
+      bid = list.search == Search::kHeap ? top_of_heap(list) : best_draw(list);
     }
-    ++bid.n_wins;
-    if (!learns_) left -= bid.price, weigh(offer->advertiser);
-    return offer;
+    if (bid < 0) [[unlikely]]
+      break;
+    if (pay(bid, rule, learns)) [[likely]]
+      return bid;
+    values_[bid] = 0;
+    list.begin += list.search == Search::kHead;
   }
-  return nullptr;
+  list.begin = list.end;
+  return -1;
 }
+
+int32_t Market::sell_one(int32_t keyword) { return sell(list_of(keyword), rule_, learns_); }
 
 int32_t Market::select(int32_t keyword) {
-  const Offer* offer = sell(lists_[keyword]);
-  return offer ? offer->advertiser : -1;
+  const int32_t bid = sell_one(keyword);
+  return bid < 0 ? -1 : bidders_.values[bid];
 }
 
 double Market::charge_click(int32_t bid) {
@@ -216,7 +213,7 @@ double Market::charge_click(int32_t bid) {
   const Money price = std::min(bids_[bid].price, accounts_[who].left);
   accounts_[who].left -= price;
   ++clicks_[bid];
-  weigh(who);
+  weigh(who, rule_);
   return to_double(price) / units_per_coin_;
 }
 
@@ -228,24 +225,45 @@ double Market::click(int32_t keyword, int32_t advertiser) {
   return clicks_[bid] < bids_[bid].n_wins ? charge_click(bid) : -1;
 }
 
-void Market::serve(const int32_t* codes, int64_t n, const int32_t* keywords, int64_t n_codes,
-                   bool draws_clicks, int32_t* winners, double* prices, Monitor& monitor) {
-  List no_bids{};
-  Vector<List*> list_of(n_codes + 1, &no_bids);
-  int64_t longest = 1;
-  for (int64_t code = 0; code < n_codes; ++code) {
-    require(keywords[code] < bidders_.size(), "an index is out of range");
-    if (keywords[code] < 0) continue;
-    const List& list = *(list_of[code] = &lists_[keywords[code]]);
-    if (list.search == Search::kScan || list.search == Search::kDraw) {
-      longest = std::max<int64_t>(longest, list.end - list.begin);
+// At known click rates. A few scans run ahead of their sales, so that they overlap. Scores only
+// fall, so the bid found is still the best unless its own advertiser's weight has changed since.
+template <Rule kRule>
+void Market::sell_many(int32_t* __restrict queries, int64_t n, double* __restrict prices) {
+  constexpr int64_t kAhead = 8;
+  Ranked found[kAhead];  // with the weight in place of the score
+  for (int64_t first = 0; first < n; first += kAhead) {
+    const int64_t size = std::min(kAhead, n - first);
+    for (int64_t k = 0; k < size && kRule != Rule::kGreedy; ++k) {
+      const List& list = list_of(queries[first + k]);
+      found[k].bid = list.search == Search::kScan && list.begin != list.end ? scan(list) : -1;
+    }
+    for (int64_t k = 0; k < size && kRule != Rule::kGreedy; ++k) {
+      found[k].score = weights_[bidders_.values[std::max(found[k].bid, 0)]];
+    }
+    for (int64_t k = 0, at = first; k < size; ++k, ++at) {
+      int32_t bid =
+          kRule == Rule::kGreedy ? sell(list_of(queries[at]), kRule, false) : found[k].bid;
+      if (kRule != Rule::kGreedy &&
+          !(bid >= 0 && weights_[bidders_.values[bid]] == found[k].score && pay(bid, kRule, false)))
+          [[unlikely]] {
+        bid = sell_one(queries[at]);
+      }
+      queries[at] = bid < 0 ? -1 : bidders_.values[bid];
+      prices[at] = bid < 0 ? 0 : bids_[bid].amount;
     }
   }
+}
+
+void Market::serve(int32_t* queries, int64_t n, bool draws_clicks, double* prices,
+                   Monitor& monitor) {
   // A batch of one step cannot be stopped, and so needs no way back.
-  const int64_t step = std::max<int64_t>(1, (1 << 19) / longest);
+  const int64_t step = std::max<int64_t>(1, (1 << 19) / longest_search_);
   Vector<int64_t> wins(n > step ? bids_.size() : 0), clicks(wins.size());
   if (n > step) report(wins.data(), clicks.data());
   const uint64_t n_draws = n_draws_;
+  const auto sell_known = rule_ == Rule::kGreedy    ? &Market::sell_many<Rule::kGreedy>
+                          : rule_ == Rule::kBalance ? &Market::sell_many<Rule::kBalance>
+                                                    : &Market::sell_many<Rule::kGeneralized>;
   monitor.expect(n);
   for (int64_t first = 0; first < n; first += step) {
     try {
@@ -254,14 +272,14 @@ void Market::serve(const int32_t* codes, int64_t n, const int32_t* keywords, int
       resume(wins.data(), clicks.data(), n_draws);
       throw;
     }
-    for (int64_t at = first, end = std::min(n, first + step); at < end; ++at) {
-      const Offer* offer = sell(*list_of[std::min<int64_t>(uint32_t(codes[at]), n_codes)]);
-      winners[at] = offer ? offer->advertiser : -1;
-      prices[at] = offer && !learns_ ? bids_[offer->bid].amount : 0;
-      if (offer && learns_ && draws_clicks &&
-          Random(seed_, n_draws_++).uniform() < click_rates_[offer->bid]) {
-        prices[at] = charge_click(offer->bid);
-      }
+    const int64_t end = std::min(n, first + step);
+    if (!learns_) (this->*sell_known)(queries + first, end - first, prices + first);
+    for (int64_t at = first; learns_ && at < end; ++at) {
+      const int32_t bid = sell_one(queries[at]);
+      const bool is_clicked =
+          bid >= 0 && draws_clicks && Random(seed_, n_draws_++).uniform() < click_rates_[bid];
+      queries[at] = bid < 0 ? -1 : bidders_.values[bid];
+      prices[at] = is_clicked ? charge_click(bid) : 0;
     }
   }
 }

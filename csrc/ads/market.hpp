@@ -5,8 +5,8 @@
 //   generalized   the price * (1 - e^-f), with the share f of the budget left
 //                 (Mehta, Saberi, Vazirani and Vazirani, 2007)
 //
-// A tie goes to the lower advertiser. Budgets only fall, so a bid that cannot be paid leaves its
-// list for good, and an old score bounds the present one. Greedy reads the head of a sorted list.
+// A tie goes to the lower advertiser. Budgets only fall, so a bid that cannot be paid is out
+// for good, and an old score bounds the present one. Greedy reads the head of a sorted list.
 // The others scan a short list, and keep a long one as a heap of old scores.
 //
 // A market that learns draws each click rate from its posterior, and charges the bid for a click.
@@ -41,11 +41,9 @@ class Market {
 
   // Sells a query, and returns the advertiser or -1.
   int32_t select(int32_t keyword);
-  // Sells the queries keywords[codes[i]], where a negative code or keyword has no bids. With
-  // `draws_clicks`, a market that learns is told of clicks at the true rates. Changes nothing if
-  // it throws.
-  void serve(const int32_t* codes, int64_t n, const int32_t* keywords, int64_t n_codes,
-             bool draws_clicks, int32_t* winners, double* prices, Monitor& monitor);
+  // Replaces each query's keyword, or -1 for one without bids, by the winner. With `draws_clicks`,
+  // a market that learns is told of clicks at the true rates. If it throws, nothing is sold.
+  void serve(int32_t* queries, int64_t n, bool draws_clicks, double* prices, Monitor& monitor);
   // Charges for a click, as far as the budget goes. Returns -1 if no showing is left to be clicked.
   double click(int32_t keyword, int32_t advertiser);
 
@@ -62,9 +60,9 @@ class Market {
     double amount;  // the same, in the user's currency
     int64_t n_wins;
   };
-  struct Offer {
-    double value;  // what the advertiser's weight is multiplied by; in a heap, the last score
-    int32_t advertiser, bid;
+  struct Ranked {
+    double score;  // when it was last looked at
+    int32_t bid;
   };
   enum class Search : int32_t { kHead, kScan, kHeap, kDraw };
   struct List {
@@ -73,12 +71,19 @@ class Market {
   };
 
   void open_lists();
-  double value_of(int32_t bid) const;
-  void weigh(int32_t advertiser);
-  Offer* find_best(List& list);
-  Offer* find_best_slowly(List& list);
-  void withdraw(List& list, Offer* offer);
-  const Offer* sell(List& list);
+  List& list_of(int32_t keyword) {
+    return lists_[std::min<size_t>(uint32_t(keyword), lists_.size() - 1)];
+  }
+  double score_of(int32_t bid) const { return values_[bid] * weights_[bidders_.values[bid]]; }
+  void weigh(int32_t advertiser, Rule rule);
+  int32_t top_of_heap(const List& list);
+  int32_t best_draw(const List& list);
+  int32_t scan(const List& list) const;
+  bool pay(int32_t bid, Rule rule, bool learns);
+  int32_t sell(List& list, Rule rule, bool learns);
+  int32_t sell_one(int32_t keyword);
+  template <Rule kRule>
+  void sell_many(int32_t* queries, int64_t n, double* prices);
   double charge_click(int32_t bid);
 
   const Rule rule_;
@@ -93,8 +98,11 @@ class Market {
   Vector<Bid> bids_;
   Vector<int64_t> clicks_;
   Vector<double> click_rates_;
-  Vector<Offer> offers_;
-  Vector<List> lists_;
+  Vector<double>
+      values_;  // by bid: what its advertiser's weight is multiplied by, or 0 once it is out
+  Vector<Ranked> ranked_;  // the sorted lists and the heaps
+  Vector<List> lists_;     // by keyword, and an empty one
+  int64_t longest_search_ = 1;
 };
 
 }  // namespace pyminer::ads

@@ -29,16 +29,17 @@ class ContextualGpUcb : public GaussianProcess {
   double* column(double slot) { return &inverse_[int64_t(slot) * capacity_]; }
   // The slot that a reward here joins, or -1.
   int64_t find_slot(int32_t arm, const double* context);
-  void compare_contexts(const double* context);
   void grow();
+  void fit_inverse();
   void add_point(Observation seen, const double* context);
   void repeat(int64_t slot, Observation seen);
-  void whiten_last();
+  void extend(int64_t m, int64_t n, Monitor* monitor);
+  void whiten(int64_t begin, int64_t end);
 
-  int64_t capacity_ = 0;
-  Vector<double> inverse_;   // for each slot its column of W, by position in the order
-  Vector<double> contexts_;  // a row for each feature, by slot
-  Vector<double> whitened_;  // W times the mean rewards
+  int64_t capacity_ = 0, room_ = 0;  // the strides of inverse_ and contexts_
+  Vector<double> inverse_;           // for each slot its column of W, by position in the order
+  Vector<double> contexts_;          // a row for each feature, by slot
+  Vector<double> whitened_;          // W times the mean rewards
   Vector<double> likeness_, sums_by_site_, priors_, block_;
 };
 

@@ -22,7 +22,8 @@ int64_t add_tiles(const Product product, int64_t n_rows, int64_t column, int64_t
       const double* weights = product.weights + r * product.weight_stride;
 #pragma GCC unroll 16
       for (int at = 0; at < kOut * kWide; ++at) {
-        sums[at / kWide][at % kWide] += weights[at / kWide] * load(row + at % kWide * kLanes);
+        sums[at / kWide][at % kWide] +=
+            weights[at / kWide * product.weight_step] * load(row + at % kWide * kLanes);
       }
     }
 #pragma GCC unroll 16
@@ -34,10 +35,13 @@ int64_t add_tiles(const Product product, int64_t n_rows, int64_t column, int64_t
   return column;
 }
 
-template <int kOut, int kWide>
+template <int kOut>
 void add_strip(const Product& product, int64_t n_rows, int64_t n_columns) {
-  add_tiles<kOut, 1>(product, n_rows, add_tiles<kOut, kWide>(product, n_rows, 0, n_columns),
-                     n_columns);
+  int64_t column = 0;
+  if constexpr (kOut == 1 || kLanes == 8)
+    column = add_tiles<kOut, 4>(product, n_rows, 0, n_columns);
+  column = add_tiles<kOut, 2>(product, n_rows, column, n_columns);
+  if constexpr (kLanes == 8) add_tiles<kOut, 1>(product, n_rows, column, n_columns);
 }
 
 }  // namespace
@@ -51,11 +55,11 @@ void add_product(const Product& product, int64_t n_out, int64_t n_rows, int64_t 
     part.rows += first * part.row_stride;
     for (int64_t i = 0; i < n_out; i += n_out - i >= 4 ? 4 : 1) {
       part.out = product.out + i * part.out_stride;
-      part.weights = product.weights + first * part.weight_stride + i;
+      part.weights = product.weights + first * part.weight_stride + i * part.weight_step;
       if (n_out - i >= 4) {
-        add_strip<4, kLanes == 8 ? 4 : 2>(part, n, n_columns);
+        add_strip<4>(part, n, n_columns);
       } else {
-        add_strip<1, 4>(part, n, n_columns);
+        add_strip<1>(part, n, n_columns);
       }
     }
   }
@@ -83,25 +87,26 @@ void decay(double* values, int64_t n) {
 
 void list_highest(span<const double> values, Vector<int32_t>& positions) {
   constexpr int64_t kBlock = 64;
-  const int64_t n = std::ssize(values);
+  const int64_t n = std::ssize(values), n_blocks = n / kBlock;
+  const auto higher = [](auto a, auto b) { return a > b ? a : b; };
   double best = -INFINITY;
-  for (int64_t begin = 0; begin < n; begin += kBlock) {
-    const int64_t end = std::min(n, begin + kBlock);
-    double top = -INFINITY;
-    Doubles tops = Doubles{} + top;
-    int64_t at = begin;
-    for (; at + kLanes <= end; at += kLanes) {
-      const Doubles some = load(&values[at]);
-      tops = some > tops ? some : tops;
-    }
-    for (int lane = 0; lane < kLanes; ++lane) top = std::max(top, tops[lane]);
-    for (; at < end; ++at) top = std::max(top, values[at]);
-    if (top < best) continue;
-    int32_t found[kBlock], n_found = 0;
-    for (at = begin; at < end; ++at) found[n_found] = int32_t(at), n_found += values[at] == top;
-    if (top > best) positions.clear(), best = top;
-    for (const int32_t position : span(found, n_found)) positions.push_back(position);
+  for (const double value : values.subspan(n_blocks * kBlock)) best = higher(value, best);
+  int64_t first = n_blocks, last = n_blocks;  // the blocks that hold the highest lie between these
+  for (int64_t block = n_blocks - 1; block >= 0; --block) {
+    Doubles tops = Doubles{} - INFINITY;
+    for (int64_t at = 0; at < kBlock; at += kLanes)
+      tops = higher(load(&values[block * kBlock + at]), tops);
+    double top = tops[0];
+    for (int lane = 1; lane < kLanes; ++lane) top = higher(tops[lane], top);
+    last = top > best ? block : last;
+    first = top >= best ? block : first;
+    best = higher(top, best);
   }
+  const int64_t end = std::min(n, (last + 1) * kBlock);
+  positions.resize(end - first * kBlock);
+  int32_t* next = positions.data();
+  for (int64_t at = first * kBlock; at < end; ++at) *next = int32_t(at), next += values[at] == best;
+  positions.resize(next - positions.data());
 }
 
 }  // namespace pyminer::bandits

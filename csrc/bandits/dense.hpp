@@ -19,8 +19,12 @@ struct Eight {
   Doubles parts[kParts] = {};
 
   double total() const {
-    const auto at = [&](int lane) { return parts[lane / kLanes][lane % kLanes]; };
-    return ((at(0) + at(4)) + (at(2) + at(6))) + ((at(1) + at(5)) + (at(3) + at(7)));
+    using Two [[gnu::vector_size(16)]] = double;
+    const auto pair = [&](int lane) {
+      return Two{parts[lane / kLanes][lane % kLanes], parts[lane / kLanes][lane % kLanes + 1]};
+    };
+    const Two sums = (pair(0) + pair(4)) + (pair(2) + pair(6));
+    return sums[0] + sums[1];
   }
 };
 
@@ -47,6 +51,7 @@ struct Product {
   int64_t weight_stride;
   const double* rows;
   int64_t row_stride;
+  int64_t weight_step = 1;  // from one i to the next
 };
 // n_columns is a multiple of eight.
 void add_product(const Product& product, int64_t n_out, int64_t n_rows, int64_t n_columns);
@@ -55,7 +60,7 @@ void add_product(const Product& product, int64_t n_out, int64_t n_rows, int64_t 
 // 1e-60. n is a multiple of eight.
 void decay(double* values, int64_t n);
 
-// Appends the positions of the highest value. NaN is never highest.
+// Lists the positions of the highest value. NaN is never highest.
 void list_highest(span<const double> values, Vector<int32_t>& positions);
 
 }  // namespace pyminer::bandits

@@ -22,8 +22,8 @@ void GpUcb::restore() {
 void GpUcb::reserve(int64_t n_more) {
   const int64_t needed = n_slots() + n_more;
   if (needed * stride_ <= int64_t(rows_.capacity())) return;
-  require_memory(double(n_slots() + needed) * stride_, "The posterior of the candidates",
-                 "Use fewer candidates, or raise memory_limit.");
+  require_memory(double(n_slots() + needed + std::min<int64_t>(n_more + 3, 24)) * stride_,
+                 "The posterior of the candidates", "Use fewer candidates, or raise memory_limit.");
   const int64_t ample = std::max(2 * n_slots(), (1 << 18) / stride_);
   const int64_t allowed = std::min(n_columns(), memory_limit / 8 / stride_ - n_slots());
   const int64_t room = std::max(needed, std::min(ample, allowed));
@@ -42,38 +42,62 @@ void GpUcb::shift(const double* __restrict along, double mean_step, double varia
   }
 }
 
-// The points of a block share one pass over the earlier rows.
-void GpUcb::add_points(span<const Observation> block, Monitor* monitor) {
-  const int64_t m = n_slots(), n = std::ssize(block);
-  reserve(n);
-  weights_.resize((m + n) * n);
-  rows_.resize((m + n) * stride_);
-  for (int64_t slot = 0; slot < m; ++slot) {
-    for (int64_t i = 0; i < n; ++i) weights_[slot * n + i] = -row(slot)[block[i].arm];
+// Adds to out[i] what rows [first, m) of V explain of the covariance with arms[i].
+void GpUcb::explain(Arms arms, int64_t first, double* out, Monitor* monitor) {
+  const int64_t n_rows = n_slots() - first, n = std::ssize(arms);
+  if (n_rows == 0) return;
+  weights_.resize(n_rows * n);
+  for (int64_t r = 0; r < n_rows; ++r) {
+    for (int64_t i = 0; i < n; ++i) weights_[r * n + i] = row(first + r)[arms[i]];
   }
-  const auto condition = [&](int64_t begin, int64_t end, int) {
-    for (int64_t i = 0; i < n; ++i) covariances(block[i].arm, begin, end, row(m + i) + begin);
-    add_product({row(m) + begin, stride_, weights_.data(), n, row(0) + begin, stride_}, n, m,
+  const auto add = [&](int64_t begin, int64_t end, int) {
+    add_product({out + begin, stride_, weights_.data(), n, row(first) + begin, stride_}, n, n_rows,
                 end - begin);
   };
-  monitor ? parallel_for(*monitor, stride_, 256, condition) : condition(0, stride_, 0);
-  for (int64_t i = 0; i < n; ++i) {
-    const auto [arm, reward, noise] = block[i];
-    double* own = row(m + i);
-    for (int64_t j = 0; j < i; ++j) weights_[j] = -row(m + j)[arm];
-    add_product({own, 0, weights_.data(), 1, row(m), stride_}, 1, i, stride_);
-    const double pivot = std::sqrt(std::max(own[arm], 0.0) + noise), scale = 1 / pivot;
-    for (int64_t at = 0, end = stride_; at < end; ++at) own[at] *= scale;
-    shift(own, (reward - means_[arm]) * scale, 1);
-    add_slot(block[i]);
-    pivots_.push_back(pivot);
+  monitor ? parallel_for(*monitor, stride_, 256, add) : add(0, stride_, 0);
+}
+
+// `explained` covers the rows before `first`. The result does not depend on where that is.
+void GpUcb::add_point(Observation seen, double* explained, int64_t first) {
+  explain({&seen.arm, 1}, first, explained, nullptr);
+  rows_.resize(rows_.size() + stride_);
+  double* own = row(n_slots());
+  covariances(seen.arm, 0, stride_, own);
+  const double pivot = std::sqrt(std::max(own[seen.arm] - explained[seen.arm], 0.0) + seen.noise);
+  const double scale = 1 / pivot;
+  for (int64_t at = 0, n = stride_; at < n; ++at) own[at] = (own[at] - explained[at]) * scale;
+  shift(own, (seen.reward - means_[seen.arm]) * scale, 1);
+  add_slot(seen);
+  pivots_.push_back(pivot);
+}
+
+// A pass over V is bound by memory, so it serves the runners-up of the last choice as well. They
+// are often the next to be chosen.
+void GpUcb::look_ahead(int32_t arm) {
+  constexpr size_t kGuesses = 4;
+  const bool is_large = n_slots() * stride_ > 1 << 15;
+  std::vector<int32_t> guesses{arm};
+  const span<const double> scores = last_scores();
+  double floor = -INFINITY;
+  for (int32_t other = 0; is_large && other < std::ssize(scores); ++other) {
+    if (!(scores[other] > floor) || other == arm || counts_[other] > 0) continue;
+    guesses.insert(std::find_if(guesses.begin() + 1, guesses.end(),
+                                [&](int32_t guess) { return scores[guess] < scores[other]; }),
+                   other);
+    if (guesses.size() >= kGuesses) guesses.resize(kGuesses), floor = scores[guesses.back()];
   }
+  guesses_.clear();
+  explained_.assign(guesses.size() * stride_, 0);
+  explain(guesses, 0, explained_.data(), nullptr);
+  guesses_.swap(guesses);
+  n_explained_ = n_slots();
 }
 
 // Returns false if the arm has no slot yet.
 bool GpUcb::repeat(Observation seen) {
   const auto found = std::ranges::find(sites_, seen.arm);
   if (found == sites_.end()) return false;
+  guesses_.clear();
   const int64_t slot = found - sites_.begin(), n = stride_;
   double* __restrict own = row(slot);
   double pivot = pivots_[slot];
@@ -105,7 +129,11 @@ bool GpUcb::repeat(Observation seen) {
 
 void GpUcb::observe(int32_t arm, double reward, const double*) {
   const Observation seen{arm, reward, settings_[kNoise]};
-  if (!repeat(seen)) add_points({&seen, 1}, nullptr);
+  if (repeat(seen)) return;
+  reserve(1);
+  if (std::ranges::find(guesses_, arm) == guesses_.end()) look_ahead(arm);
+  const int64_t guess = std::ranges::find(guesses_, arm) - guesses_.begin();
+  add_point(seen, &explained_[guess * stride_], n_explained_);
 }
 
 void GpUcb::observe_all(const Log& log, Monitor& monitor) {
@@ -123,9 +151,17 @@ void GpUcb::observe_all(const Log& log, Monitor& monitor) {
   }
   reserve(std::ssize(fresh));
   monitor.expect(std::ssize(fresh));
-  constexpr size_t kBlock = 24;
+  constexpr size_t kBlock = 24;  // points that share one pass over the earlier rows
   for (size_t first = 0; first < fresh.size(); first += kBlock) {
-    add_points(span(fresh).subspan(first, std::min(kBlock, fresh.size() - first)), &monitor);
+    const auto block = span(fresh).subspan(first, std::min(kBlock, fresh.size() - first));
+    Vector<int32_t> arms;
+    for (const Observation& seen : block) arms.push_back(seen.arm);
+    Vector<double> explained(block.size() * stride_, 0);
+    explain(arms, 0, explained.data(), &monitor);
+    for (size_t i = 0, m = n_slots(); i < block.size(); ++i) {
+      monitor.checkpoint();
+      add_point(block[i], &explained[i * stride_], m);
+    }
     monitor.advance(kBlock);
   }
 }
@@ -135,6 +171,7 @@ void GpUcb::rearrange(span<const int32_t> from, const double* added) {
   Vector<double> rows = rearranged(rows_, from), means = rearranged(means_, from),
                  variances = rearranged(variances_, from), prior(padded(from.size()));
   GaussianProcess::rearrange(from, added);
+  guesses_.clear();
   rows_.swap(rows), means_.swap(means), variances_.swap(variances);
   if (added == nullptr) return;
 

@@ -24,13 +24,18 @@ class GpUcb : public GaussianProcess {
 
   double* row(int64_t slot) { return &rows_[slot * stride_]; }
   void reserve(int64_t n_more);
-  void add_points(span<const Observation> block, Monitor* monitor);
+  void explain(Arms arms, int64_t first, double* out, Monitor* monitor);
+  void add_point(Observation seen, double* explained, int64_t first);
+  void look_ahead(int32_t arm);
   bool repeat(Observation seen);
   void shift(const double* along, double mean_step, double variance_step);
 
   Vector<double> rows_;    // of V, by slot
   Vector<double> pivots_;  // the diagonal of L, by slot
   Vector<double> weights_;
+  std::vector<int32_t> guesses_;  // arms without a slot, explained by the first rows of V
+  Vector<double> explained_;
+  int64_t n_explained_ = 0;
 };
 
 }  // namespace pyminer::bandits

@@ -165,34 +165,55 @@ void LinUcb::coefficients(double* out) {
   }
 }
 
-void LinUcb::score(Context context, Arms arms, double* scores) {
+// The arms go side by side, which shares the walk over the features that are not zero.
+template <int kArms>
+void LinUcb::score_some(const int32_t* arms, double* scores) {
+  constexpr int kParts = Eight::kParts;
   const int64_t stride = padded(width);
-  scratch_.resize(3 * stride);
+  const double* x = scratch_.data();
+  const double* models[kArms];
+  for (int a = 0; a < kArms; ++a) models[a] = model(arms[a]);
+  Eight means[kArms], variances[kArms];
+  for (int64_t j = 0; j < stride; j += 8) {
+    Doubles f[kArms * kParts] = {};
+    for (const int32_t* i = used_.data(); *i < j + 8; ++i) {
+#pragma GCC unroll 16
+      for (int k = 0; k < kArms * kParts; ++k) {
+        f[k] += x[*i] * load(models[k / kParts] + *i * stride + j + k % kParts * kLanes);
+      }
+    }
+#pragma GCC unroll 16
+    for (int k = 0; k < kArms * kParts; ++k) {
+      const int64_t column = j + k % kParts * kLanes;
+      const double* diagonal = models[k / kParts] + width * stride + column;
+      variances[k / kParts].parts[k % kParts] += f[k] * f[k] * load(diagonal);
+      means[k / kParts].parts[k % kParts] += load(x + column) * load(diagonal + stride);
+    }
+  }
+#pragma GCC unroll 16
+  for (int a = 0; a < kArms; ++a) {
+    scores[arms[a]] = means[a].total() + exploration_ * std::sqrt(variances[a].total());
+  }
+}
+
+void LinUcb::score(Context context, Arms arms, double* scores) {
+  scratch_.resize(3 * padded(width));
   used_.resize(width + 1);
-  double* x = scratch_.data();
-  int32_t* used = used_.data();  // the features that are not zero, and an end mark
-  const double* loaded = nullptr;
-  for (const int32_t arm : arms) {
-    if (context.of(arm) != loaded) {
-      loaded = context.of(arm);
-      std::fill_n(x + stride - 8, 8, 0.0);
-      int64_t n_used = 0;
-      for (int32_t i = 0; i < width; ++i) x[i] = loaded[i], used[n_used] = i, n_used += x[i] != 0;
-      used[n_used] = INT32_MAX;
+  constexpr size_t kAbreast = kLanes == 8 ? 5 : kLanes == 4 ? 4 : 2;  // as the registers allow
+  for (size_t at = 0; at < arms.size();) {
+    if (at == 0 || context.stride) {
+      const double* features = context.of(arms[at]);
+      double* x = scratch_.data();
+      int32_t* used = used_.data();
+      std::fill_n(x + padded(width) - 8, 8, 0.0);
+      for (int32_t i = 0; i < width; ++i) x[i] = features[i], *used = i, used += features[i] != 0;
+      *used = INT32_MAX;
     }
-    const Ridge ridge(model(arm), width);
-    Eight variance;
-    for (int64_t j = 0; j < stride; j += 8) {
-      Eight f;
-      for (const int32_t* i = used; *i < j + 8; ++i) {
-        const double* row = ridge.u + *i * stride + j;
-        for (int k = 0; k < Eight::kParts; ++k) f.parts[k] += x[*i] * load(row + k * kLanes);
-      }
-      for (int k = 0; k < Eight::kParts; ++k) {
-        variance.parts[k] += f.parts[k] * f.parts[k] * load(ridge.diagonal + j + k * kLanes);
-      }
+    if (context.stride == 0 && at + kAbreast <= arms.size()) {
+      score_some<kAbreast>(&arms[at], scores), at += kAbreast;
+    } else {
+      score_some<1>(&arms[at], scores), ++at;
     }
-    scores[arm] = dot(ridge.theta, x, stride) + exploration_ * std::sqrt(variance.total());
   }
 }
 

@@ -28,12 +28,14 @@ class LinUcb : public Policy {
   void score(Context context, Arms arms, double* scores) override;
   void observe(int32_t arm, double reward, const double* features) override;
   void observe_all(const Log& log, Monitor& monitor) override;
+  template <int kArms>
+  void score_some(const int32_t* arms, double* scores);
   void add_models(int64_t n_models, int64_t n_features);
   double* model(int64_t arm);
 
   Vector<double> models_;  // for each arm, padded rows: those of U, then D, then theta
   Vector<double> scratch_;
-  Vector<int32_t> used_;
+  Vector<int32_t> used_;  // the features that are not zero, and an end mark
 };
 
 }  // namespace pyminer::bandits

@@ -7,6 +7,7 @@
 #include "bandits/dense.hpp"
 #include "bandits/gp.hpp"
 #include "bandits/linucb.hpp"
+#include "common/parallel.hpp"
 
 namespace pyminer::bandits {
 namespace {
@@ -32,7 +33,7 @@ void Policy::restore() {
 void Policy::recount() {
   all_.resize(n_arms());
   std::iota(all_.begin(), all_.end(), 0);
-  scores_.resize(n_arms());
+  scores_.assign(n_arms(), 0);
   n_rewards_ = n_unrewarded_ = n_waiting_ = 0;
   for (const int32_t arm : all_) {
     n_rewards_ += counts_[arm];
@@ -165,6 +166,14 @@ int64_t find_unusable(const double* values, int64_t n) {
   int64_t n_unusable = 0;
   for (int64_t at = 0; at < n; ++at) n_unusable += is_unusable(values[at]);
   return n_unusable ? std::find_if(values, values + n, is_unusable) - values : -1;
+}
+
+int64_t find_unusable(const double* values, int64_t n, Monitor& monitor) {
+  std::atomic<bool> has_any = false;
+  parallel_for(monitor, n, 1 << 18, [&](int64_t begin, int64_t end, int) {
+    if (find_unusable(values + begin, end - begin) >= 0) has_any = true;
+  });
+  return has_any ? find_unusable(values, n) : -1;
 }
 
 }  // namespace pyminer::bandits

@@ -107,6 +107,8 @@ class Policy {
 
   // The arms with the highest score.
   Arms leaders(Context context, Arms arms);
+  // Some may be old, so they can serve only as hints.
+  span<const double> last_scores() const { return scores_; }
   void require_memory(double n_numbers, std::string_view what, std::string_view ways_out) const;
 
   // The plain loop over all arms vectorises.
@@ -141,6 +143,7 @@ std::unique_ptr<Policy> make_policy(const std::string& kind);
 
 // The position of the first number that is NaN or beyond kLargest, or -1.
 int64_t find_unusable(const double* values, int64_t n);
+int64_t find_unusable(const double* values, int64_t n, Monitor& monitor);
 
 inline void require_intact(bool condition) { require(condition, "the policy's state is damaged"); }
 

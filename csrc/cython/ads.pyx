@@ -4,15 +4,30 @@
 
 cimport cython
 from cython.operator cimport dereference
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libcpp cimport bool
 from libcpp.memory cimport make_unique, unique_ptr
+from libcpp.vector cimport vector
 
 from common cimport Monitor, PythonMonitor
 
 import numpy as np
 
+from pyminer._arrow import string_parts
+
 include "events/gate.pxi"
+
+
+cdef extern from "ads/lexicon.hpp" namespace "pyminer::ads" nogil:
+    cdef cppclass Texts:
+        const int64_t* offsets
+        int64_t size
+        const uint8_t* bytes
+        int64_t n_bytes
+
+    cdef cppclass Lexicon:
+        Lexicon(Texts) except +
+        void find(const vector[Texts]&, int32_t*, Monitor&) except +
 
 
 cdef extern from "ads/market.hpp" namespace "pyminer::ads" nogil:
@@ -34,12 +49,19 @@ cdef extern from "ads/market.hpp" namespace "pyminer::ads" nogil:
         void report(int64_t*, int64_t*)
         uint64_t n_draws()
         int32_t select(int32_t)
-        void serve(
-            const int32_t*, int64_t, const int32_t*, int64_t, bool, int32_t*, double*, Monitor&
-        ) except +
+        void serve(int32_t*, int64_t, bool, double*, Monitor&) except +
         double click(int32_t, int32_t)
         int decimals()
         Money spent(int64_t)
+
+
+cdef Texts view_texts(const int64_t[::1] offsets, const uint8_t[::1] text) except *:
+    cdef Texts texts
+    if offsets.shape[0] == 0:
+        raise ValueError("strings need offsets")
+    texts.offsets, texts.size = &offsets[0], offsets.shape[0] - 1
+    texts.bytes, texts.n_bytes = &text[0], text.shape[0]
+    return texts
 
 
 @cython.final
@@ -48,6 +70,8 @@ cdef class Ledger:
 
     cdef unique_ptr[Market] owner
     cdef Market* market
+    cdef unique_ptr[Lexicon] lexicon
+    cdef public object categories  # the advertisers as pandas' dtype, once it is needed
     cdef readonly object book
     cdef readonly int rule
     cdef readonly bint learns
@@ -77,6 +101,9 @@ cdef class Ledger:
         with nogil:
             self.market = new Market(bids, <Rule>rule, learns, seed)
         self.owner.reset(self.market)
+        if book.keywords.label_type is str:
+            parts = string_parts(book.keywords.values)
+            self.lexicon.reset(new Lexicon(view_texts(parts[0], parts[1])))
 
     def sales(self):
         """The arguments of `resume`."""
@@ -104,18 +131,32 @@ cdef class Ledger:
         """-1 stands for a keyword without bids."""
         return np.array([self.keyword_numbers.get(keyword, -1) for keyword in keywords], np.int32)
 
-    def serve(self, const int32_t[::1] codes, const int32_t[::1] keywords, bint draws_clicks):
-        """Return the winner and the price of each query `keywords[code]`."""
-        sold = np.empty(len(codes), np.int32), np.empty(len(codes))
-        cdef int32_t[::1] winners = sold[0]
-        cdef double[::1] prices = sold[1]
+    def number_texts(self, list chunks):
+        """The same for the offsets and bytes of strings, if the keywords are strings too."""
+        cdef vector[Texts] views
+        cdef int64_t n = 0
+        if not self.lexicon:
+            raise TypeError("the keywords are not strings")
+        for offsets, text in chunks:
+            views.push_back(view_texts(offsets, text))
+            n += views.back().size
+        found = np.empty(n, np.int32)
+        cdef int32_t[::1] numbers = found
+        cdef unique_ptr[PythonMonitor] monitor = make_unique[PythonMonitor]()
+        with nogil:
+            self.lexicon.get().find(views, &numbers[0], dereference(monitor))
+        return found
+
+    def serve(self, int32_t[::1] queries, bint draws_clicks):
+        """Replace each query's keyword by its winner, and return the prices."""
+        charged = np.empty(queries.shape[0])
+        cdef double[::1] prices = charged
         cdef unique_ptr[PythonMonitor] monitor = make_unique[PythonMonitor]()
         with nogil:
             self.market.serve(
-                &codes[0], codes.shape[0], &keywords[0], keywords.shape[0], draws_clicks,
-                &winners[0], &prices[0], dereference(monitor),
+                &queries[0], queries.shape[0], draws_clicks, &prices[0], dereference(monitor)
             )
-        return sold
+        return charged
 
     cdef inline select(self, keyword):
         try:

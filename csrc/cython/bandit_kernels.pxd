@@ -57,6 +57,7 @@ cdef extern from "bandits/policy.hpp" namespace "pyminer::bandits" nogil:
 
     unique_ptr[Policy] make_policy(const string&) except +
     int64_t find_unusable(const double*, int64_t)
+    int64_t find_unusable(const double*, int64_t, Monitor&) except +
 
 
 cdef extern from "bandits/linucb.hpp" namespace "pyminer::bandits" nogil:

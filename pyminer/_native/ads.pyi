@@ -1,11 +1,12 @@
 from contextlib import AbstractContextManager
 from typing import Any
 
-from pyminer._types import Codes, Floats, Integers
+from pyminer._types import Codes, Floats, Integers, RaggedBytes
 from pyminer.ads._book import Book
 
 class Ledger:
     book: Book
+    categories: Any
     rule: int
     learns: bool
     seed: int
@@ -14,7 +15,8 @@ class Ledger:
     def resume(self, wins: Integers, clicks: Integers, n_draws: int) -> None: ...
     def spent(self) -> tuple[list[int], int]: ...
     def number_keywords(self, keywords: list[Any]) -> Codes: ...
-    def serve(self, codes: Codes, keywords: Codes, draws_clicks: bool) -> tuple[Codes, Floats]: ...
+    def number_texts(self, chunks: list[RaggedBytes]) -> Codes: ...
+    def serve(self, queries: Codes, draws_clicks: bool) -> Floats: ...
 
 class AdWordsCore:
     _gate: AbstractContextManager[None]

@@ -1,13 +1,18 @@
-"""A stream of queries as one column."""
+"""Queries as a column, as the numbers of their keywords, and as the table of their sales."""
 
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pyminer._labels import Column, Labels, as_column, concatenate
+from pyminer import _arrow
+from pyminer._labels import Column, Labels, as_column, concatenate, encode
+from pyminer._native.ads import Ledger
 from pyminer._paths import names_files
+from pyminer._tables import Table, make_table
+from pyminer._types import Codes, Floats
 from pyminer.data.cells import Converter, Field, Origin
 from pyminer.data.documents import Documents
 from pyminer.data.files.options import FileKeywords, FileOptions
@@ -18,6 +23,11 @@ from pyminer.data.tables import ColumnKey, open_table
 def read_queries(
     data: Any, column: ColumnKey | None, known: Labels, options: FileKeywords
 ) -> Column:
+    """A column of strings may come back in chunks, since joining them costs as much as serving."""
+    if column is None and not options and hasattr(getattr(data, "array", None), "__arrow_array__"):
+        data = data.array.__arrow_array__()  # from pandas
+    if isinstance(data, pa.ChunkedArray) and data.type == _arrow.TEXT and column is None:
+        return data
     given = FileOptions(**options)
     if names_files(data):
         given = replace(given, label_type=given.label_type or known.label_type)
@@ -42,6 +52,50 @@ def read_queries(
     else:
         position = table.position(column, "column")
     return table.read({"keyword": Field(position, "label")})["keyword"]
+
+
+def number_queries(queries: Column, ledger: Ledger) -> Codes:
+    """Return a fresh array of each query's keyword, or -1 where there are no bids."""
+    known, kind = ledger.book.keywords, getattr(queries, "type", pa.null())
+    if kind == _arrow.TEXT and known.label_type is str:
+        chunks = getattr(queries, "chunks", [queries])
+        numbers = ledger.number_texts([_arrow.string_parts(chunk) for chunk in chunks])
+        if queries.null_count:
+            numbers[_arrow.to_numpy(queries.is_null())] = -1
+        return numbers
+    if pa.types.is_dictionary(kind) and len(queries.dictionary) <= len(queries):
+        numbers = np.append(number_queries(as_column(queries.dictionary), ledger), np.int32(-1))
+        codes = (
+            queries.indices.cast(pa.int64()).fill_null(-1)
+            if queries.null_count
+            else queries.indices
+        )
+        return numbers.take(codes.to_numpy())
+    codes, distinct = encode(as_column(queries))
+    if distinct.label_type is not known.label_type:
+        known.refuse_retyped(distinct.objects, "keyword")
+    return np.append(ledger.number_keywords(distinct.objects), np.int32(-1)).take(codes)
+
+
+def sales_table(
+    queries: Column, winners: Codes, prices: Floats, ledger: Ledger, backend: str
+) -> Table:
+    names = ledger.book.advertisers
+    if backend == "polars":
+        sold = pa.DictionaryArray.from_arrays(winners, names.values, winners < 0)
+        return make_table({"keyword": queries, "advertiser": sold, "price": prices}, backend)
+    import pandas
+
+    if ledger.categories is None:
+        ledger.categories = pandas.CategoricalDtype(
+            pandas.Index(names.objects, tupleize_cols=False)
+        )
+    if isinstance(queries, np.ndarray):
+        keywords = pandas.Series(queries, dtype=object, copy=True)
+    else:
+        keywords = queries.to_pandas(integer_object_nulls=True).array.copy()
+    sold = pandas.Categorical.from_codes(winners, dtype=ledger.categories, validate=False)
+    return pandas.DataFrame({"keyword": keywords, "advertiser": sold, "price": prices}, copy=False)
 
 
 def _read_lines(data: Any, label_type: type | None, options: FileKeywords) -> Column:

@@ -2,18 +2,17 @@ from collections.abc import Mapping
 from typing import Any, Self, Unpack
 
 import numpy as np
-import pyarrow as pa
 
 from pyminer._checks import check_bool, check_choice, check_seed
 from pyminer._events import EventModel
-from pyminer._labels import Column, Labels, as_arrow, encode
+from pyminer._labels import as_arrow, as_column
 from pyminer._native.ads import AdWordsCore, Ledger
 from pyminer._state import Array, LabelsOf, Offsets, Value, check_state
 from pyminer._summary import count
 from pyminer._tables import Table, backend_of, make_table
-from pyminer._types import Codes, Floats
+from pyminer._types import Floats
 from pyminer.ads._book import Book, read_book
-from pyminer.ads._queries import read_queries
+from pyminer.ads._queries import number_queries, read_queries, sales_table
 from pyminer.data.files.options import FileKeywords, FileOptions
 from pyminer.data.tables import ColumnKey
 
@@ -165,13 +164,14 @@ class AdWords(AdWordsCore, EventModel):
             raise ValueError("simulate_clicks needs learn_ctr=True, and a ctr among the bids")
         with self._monitor():
             queries = read_queries(keywords, column, book.keywords, options)
-            codes, numbers = _number(queries, ledger)
+            numbers = number_queries(queries, ledger)
             backend = "polars" if "polars" in (book.backend, backend_of(keywords)) else "pandas"
             if backend == "polars":  # fails here, before any money is spent
-                as_arrow(book.advertisers.values, "polars"), as_arrow(queries, "polars")
+                as_arrow(book.advertisers.values, "polars")
+                queries = as_arrow(as_column(queries), "polars")
             with self._gate:
-                winners, prices = ledger.serve(codes, numbers, simulate_clicks)
-        return _sales_table(queries, winners, prices, book.advertisers, backend)
+                prices = ledger.serve(numbers, simulate_clicks)
+        return sales_table(queries, numbers, prices, ledger, backend)
 
     def optimum(
         self, keywords: Any, *, column: ColumnKey | None = None, **options: Unpack[FileKeywords]
@@ -187,8 +187,8 @@ class AdWords(AdWordsCore, EventModel):
         if ledger.learns and not book.has_rates:
             book = book._replace(rates=self._estimates(ledger)[2])
         with self._monitor():
-            codes, numbers = _number(read_queries(keywords, column, book.keywords, options), ledger)
-        demand = np.bincount(np.append(numbers, -1)[codes] + 1, minlength=len(book.keywords) + 1)
+            numbers = number_queries(read_queries(keywords, column, book.keywords, options), ledger)
+        demand = np.bincount(numbers + 1, minlength=len(book.keywords) + 1)
         return solve(book, demand[1:], ledger.learns)
 
     @property
@@ -245,30 +245,3 @@ class AdWords(AdWordsCore, EventModel):
             ledger = Ledger(Book(*(state[name] for name in Book._fields)), *state["rules"])
             ledger.resume(state["wins"], state["clicks"], state["n_draws"])
             self._held = ledger
-
-
-def _number(queries: Column, ledger: Ledger) -> tuple[Codes, Codes]:
-    """Return a code for each query, and each code's keyword. -1 stands for none in both."""
-    codes, distinct = encode(queries)
-    known = ledger.book.keywords
-    if distinct.label_type is not known.label_type:
-        known.refuse_retyped(distinct.objects, "keyword")
-    return codes, ledger.number_keywords(distinct.objects)
-
-
-def _sales_table(
-    queries: Column, winners: Codes, prices: Floats, advertisers: Labels, backend: str
-) -> Table:
-    if backend == "polars":
-        sold = pa.DictionaryArray.from_arrays(
-            winners, as_arrow(advertisers.values, "polars"), winners < 0
-        )
-        return make_table({"keyword": queries, "advertiser": sold, "price": prices}, backend)
-    import pandas
-
-    table = make_table({"keyword": queries}, backend)
-    names = pandas.Index(advertisers.objects, tupleize_cols=False)
-    sold = pandas.Categorical.from_codes(winners, names, validate=False)
-    return pandas.DataFrame(
-        {"keyword": table["keyword"], "advertiser": sold, "price": prices}, copy=False
-    )

@@ -72,10 +72,10 @@ def test_equals_a_plain_loop_in_fractions(algorithm, offers, amounts, queries):
 @each_algorithm
 def test_a_keyword_with_many_bidders_resumes_anywhere(algorithm):
     random = np.random.default_rng(0)
-    bids = [(who, "hub", int(random.integers(1, 6)) / 10, 1) for who in range(120)]
+    bids = [(who, "hub", int(random.integers(1, 6)) / 10, 1) for who in range(300)]
     bids += [(who, "own", 0.2, 1) for who in range(20)]
-    budgets = {who: int(random.integers(1, 3)) / 2 for who in range(120)}
-    queries = random.choice(["hub", "own"], 350, p=[0.9, 0.1]).tolist()
+    budgets = {who: int(random.integers(1, 3)) / 5 for who in range(300)}
+    queries = random.choice(["hub", "own"], 260, p=[0.9, 0.1]).tolist()
     market = AdWords(algorithm).fit(bids, budgets)
     first = winners_of(market.serve(queries[:200]))
     rest = winners_of(pickle.loads(pickle.dumps(market)).serve(queries[200:]))

@@ -128,6 +128,18 @@ def test_equal_candidates_and_next_to_no_noise(kernel):
     assert_close(policy.posterior(), (points, np.zeros(100)), 1e-4)
 
 
+def test_a_long_run_on_many_candidates_is_exact_and_resumes_bit_for_bit():
+    points = np.random.default_rng(0).random((1500, 5))
+    values = np.sin(7 * points).mean(axis=1)
+    policy, arms = GPUCB(points, length_scale=0.3, random_state=0), []
+    for step in range(90):
+        arms.append(policy.select() if step % 20 or not arms else arms[3])
+        resumed = pickle.loads(pickle.dumps(policy))
+        policy.update(arms[-1], values[arms[-1]]), resumed.update(arms[-1], values[arms[-1]])
+        assert (policy.scores() == resumed.scores()).all()
+    assert_close(policy.posterior(), reference(RBF(0.3), points[arms], values[arms], points))
+
+
 def test_beta_grows_as_log_t():
     policy = GPUCB([0, 100]).fit([0] * 9, [0] * 9)
     assert policy.scores()[1] ** 2 == pytest.approx(2 * np.log(2 * 10**2 * np.pi**2 / 0.6))

@@ -54,7 +54,15 @@ cdef to_floats(values, name):
 def as_floats(values, name):
     """Return a contiguous float64 array, or name the first number that is of no use."""
     array = to_floats(values, name)
-    cdef int64_t at = kernels.find_unusable(data_of(array), array.size)
+    cdef const double* numbers = data_of(array)
+    cdef int64_t at, n = array.size
+    cdef unique_ptr[PythonMonitor] monitor
+    if n < 1000:
+        at = kernels.find_unusable(numbers, n)
+    else:
+        monitor = make_unique[PythonMonitor]()
+        with nogil:
+            at = kernels.find_unusable(numbers, n, dereference(monitor))
     if at >= 0:
         place = f" at {[int(i) for i in np.unravel_index(at, array.shape)]}" if array.ndim else ""
         raise ValueError(f"{name} must be finite and within ±1e50, got {array.flat[at]}{place}")
