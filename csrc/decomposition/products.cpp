@@ -168,6 +168,18 @@ void project_row(const Row& row, DenseView<double> factors, double* out) {
   }
 }
 
+// The sums of wide rows do not stay in the first cache, so they are fetched less often.
+template <class T>
+void add_four_rows(DenseView<T> x, int64_t first, const double* centre, double* __restrict sums,
+                   double* __restrict squares) {
+  for (int64_t column = 0; column < x.n_columns; ++column) {
+    const auto step = [&](int row) { return x[first + row].values[column] - centre[column]; };
+    const double a = step(0), b = step(1), c = step(2), d = step(3);
+    sums[column] += (a + b) + (c + d);
+    squares[column] += (a * a + b * b) + (c * c + d * d);
+  }
+}
+
 // Runs work(x) if the matrix is of the kind that it takes.
 template <bool kDense, class Work>
 void visit_only(const MatrixView& matrix, Work work) {
@@ -247,7 +259,11 @@ Vector<double> column_moments(const MatrixView& matrix, span<const double> given
         [&]<class View>(const View& x) {
           int64_t n_rows = 0;
           const auto add = [&](int64_t begin, int64_t end) {
-            for (n_rows += end - begin; begin < end; ++begin) {
+            n_rows += end - begin;
+            if constexpr (kIsDense<View>) {
+              for (; begin + 4 <= end; begin += 4) add_four_rows(x, begin, centre, sums, squares);
+            }
+            for (; begin < end; ++begin) {
               const auto row = x[begin];
               for (int64_t at = 0; at < row.size; ++at) {
                 const int64_t column = row.column(at);
@@ -258,7 +274,7 @@ Vector<double> column_moments(const MatrixView& matrix, span<const double> given
               }
             }
           };
-          for_rows_of_part(x, part, n_parts, shape.rows_with(1 << 18), monitor, add);
+          for_rows_of_part(x, part, n_parts, 4 * shape.rows_with(1 << 16), monitor, add);
           for (int64_t column = 0; !kIsDense<View> && column < width; ++column) {
             sums[column] -= (gaps[column] + n_rows) * centre[column];
             squares[column] += (gaps[column] + n_rows) * centre[column] * centre[column];

@@ -4,6 +4,8 @@ Rounding in X'X hides the eigenvalues far below the largest. So a solver vouches
 to RANGE times its largest, and runs again for the rest, with the known directions projected out.
 """
 
+import itertools
+import math
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -108,39 +110,43 @@ class Solver:
         step_cost = operator.pass_cost + block * (
             operator.vector_cost + 0.05 * room * operator.size
         )
-        n = recent = unchecked = n_steps = 0
-        while True:
+        n = recent = last_check = 0
+        next_check, last_excess = (2 * k + 16) // block, np.inf
+        for step in itertools.count(1):
             start, n = n, n + block
             basis[n : n + block] = self._apply(basis[start:n])
             found = self._extend(whole[: first + n + block], first + n, first + recent)[:, first:]
             projected[start:n, :n] = found[:, :n]
-            recent, unchecked, n_steps = start, unchecked + 1, n_steps + 1
-            is_full = n + block > room
-            if n < k or not (
-                is_full or unchecked * step_cost > 12 * (0.1 * n**3 + 70 * n**2 + 1e5)
-            ):
+            recent, is_full = start, n + block > room
+            if n < k or (step < min(next_check, self.max_iter) and not is_full):
                 continue
-            unchecked = 0
             values, weights = _top_pairs(projected[:n, :n], min(n_kept, n))
             errors = np.linalg.norm(weights[:k, start:] @ found[:, n:], axis=1)
-            is_done = self._is_accurate(values[:k], errors, largest)
-            if is_done or n_steps >= self.max_iter:
-                self.has_converged &= is_done
-                return values[:k], native.combine_rows(basis[:n], weights[:k])
+            excess = self._excess(values[:k], errors, largest)
+            if excess <= 0 or step >= self.max_iter:
+                break
+            # The next check comes when the errors should be small enough, or when it costs little.
+            rate = (last_excess - excess) / (step - last_check)
+            n_cheap = 10 * (0.1 * n**3 + 50 * n**2 + 1e5) / step_cost
+            next_check = step + min(n_cheap, excess / rate if 0 < rate < np.inf else excess / 3)
+            last_check, last_excess = step, excess
             if is_full:
                 basis[:n_kept] = native.combine_rows(basis[:n], weights)
                 basis[n_kept : n_kept + block] = basis[n : n + block]
                 projected[:n_kept, :n_kept] = np.diag(values)
                 n, recent = n_kept, 0
+        self.has_converged &= excess <= 0
+        return values[:k], native.combine_rows(basis[:n], weights[:k])
 
-    def _is_accurate(self, values: Floats, errors: Floats, largest: float) -> bool:
+    def _excess(self, values: Floats, errors: Floats, largest: float) -> float:
+        """The logarithm of the factor by which the errors must still fall."""
         if values[0] <= _NOISE**2 * largest:
-            return True
+            return 0
         noise = 1e-15 * np.sqrt(values[0] * max(largest, values[0]))
         is_sure = values >= RANGE * values[0]
         # What is projected out for a further run must be as exact as it can be.
         allowed = np.maximum(self.tol * values, noise) if is_sure.all() else noise
-        return bool((errors[is_sure] <= allowed).all())
+        return math.log((errors[is_sure] / allowed).max(initial=1))
 
     def _power(self, known: Floats, largest: float) -> Pairs:
         first = len(known)

@@ -194,24 +194,31 @@ def _draw(
     return np.sort(np.append(sooner, np.flatnonzero(waits == last)[: size - len(sooner)]))
 
 
-def _orthonormalizer(tall: Matrix) -> Floats:
-    """Return W such that the columns of tall @ W are an orthonormal basis of those of tall."""
+def _orthonormalize(tall: Matrix) -> tuple[Floats, Floats]:
+    """Return an orthonormal basis of the columns, and W such that it is tall @ W."""
     lengths = np.sqrt(_products.column_moments(tall)[1])
     scales = 1 / np.where(lengths > 0, lengths, 1)
-    operator = InMemory(Matrix(tall.data * scales), by_columns=True)
-    values, vectors = Solver(operator).solve(tall.n_columns)
+    values, vectors = Solver(InMemory(Matrix(tall.data * scales), by_columns=True)).solve(
+        tall.n_columns
+    )
     is_strong = values > _WEAKEST**2 * values[0]
-    return scales[:, None] * vectors[is_strong].T / np.sqrt(values[is_strong])
+    weights = scales[:, None] * vectors[is_strong].T / np.sqrt(values[is_strong])
+    if not weights.size:
+        return np.empty((tall.n_rows, 0)), weights
+    basis = _products.project(tall, weights)
+    if values[is_strong][-1] < 1e-4 * values[0]:  # then it is only nearly orthogonal
+        values, vectors = _products.interruptibly(np.linalg.eigh, _products.dense_gram(basis))
+        repair = vectors / np.sqrt(values)
+        return _products.project(Matrix(basis), repair), weights @ repair
+    return basis, weights
 
 
 def _middle(matrix: Matrix, C: Any, R: Any, rank: int, energy: float) -> tuple[Floats, float]:
     """Return U and the error. The best U is the truncated SVD of X between the bases of C and R."""
-    columns, rows = Matrix(C), Matrix(R.T)
-    left, right = _orthonormalizer(columns), _orthonormalizer(rows)
+    (column_basis, left), (row_basis, right) = map(_orthonormalize, (Matrix(C), Matrix(R.T)))
     if not (left.size and right.size):
         return np.zeros((len(left), len(right))), float(energy > 0)
-    row_basis = _products.project(rows, right)
-    column_basis, reduced = _products.project(columns, left), _products.project(matrix, row_basis)
+    reduced = _products.project(matrix, row_basis)
     parts = _products.map_chunks(lambda r: column_basis[r].T @ reduced[r], len(reduced), len(left))
     u, values, vt = _products.interruptibly(
         partial(np.linalg.svd, full_matrices=False), reduce(np.add, parts)
