@@ -111,7 +111,7 @@ class Solver:
             operator.vector_cost + 0.05 * room * operator.size
         )
         n = recent = last_check = 0
-        next_check, last_excess = (2 * k + 16) // block, np.inf
+        next_check, last_excess = (2 * k + 16) / block, np.inf
         for step in itertools.count(1):
             start, n = n, n + block
             basis[n : n + block] = self._apply(basis[start:n])
