@@ -2,6 +2,7 @@
 
 #include "cluster/assignment.hpp"
 #include "cluster/seeding.hpp"
+#include "cluster/swaps.hpp"
 #include "cluster/tally.hpp"
 #include "cluster/tile.hpp"
 #include "common/hash.hpp"
@@ -10,6 +11,8 @@ namespace pyminer::cluster {
 namespace {
 
 constexpr double kUnknown = -1;
+constexpr int kSwapRounds = 3, kTrialIterations = 6;
+constexpr double kLeastGain = 0.02;  // of a swap, as a share of an average cluster's inertia
 
 class Lloyd {
  public:
@@ -26,7 +29,8 @@ class Lloyd {
         tally_(space, weights, k_, monitor),
         sums_(tally_.clusters()) {}
 
-  Clustering run(const KMeansOptions& options) {
+  // Gives up unless a few iterations bring the inertia below `goal`.
+  Clustering run(const KMeansOptions& options, double goal = INFINITY) {
     Clustering found;
     monitor_.expect(0);
     bool has_moved = assign();
@@ -40,11 +44,13 @@ class Lloyd {
         has_moved = assign();
       }
       found.history.push_back(inertia());
+      if (found.history.size() > kTrialIterations && !(found.history.back() < goal)) break;
     }
     found.converged |= !has_moved;
     found.means.resize(centers_.size());
     for_clusters([&](int32_t c) { write_mean(c, &found.means[c * width_]); });
     for (const ClusterSums& sums : sums_) found.weights.push_back(sums.weight);
+    found.inertias = std::move(inertias_);
     found.centers = std::move(centers_);
     found.labels = std::move(assignment_.labels);
     return found;
@@ -175,6 +181,14 @@ Clustering kmeans(const MatrixView& matrix, span<const double> weights, span<con
     auto seeds = seed_centers(*space, weights, k, options.n_trials, hash_integer(run, options.seed),
                               monitor);
     Clustering found = Lloyd(*space, weights, std::move(seeds), monitor).run(options);
+    for (int round = 0; round < kSwapRounds && found.converged; ++round) {
+      Vector<double> swapped = propose_swaps(*space, found, monitor);
+      if (swapped.empty()) break;
+      const double goal = found.history.back() * (1 - kLeastGain / k);
+      Clustering again = Lloyd(*space, weights, std::move(swapped), monitor).run(options, goal);
+      if (!(again.history.back() < goal)) break;
+      found = std::move(again);
+    }
     if (run == 0 || found.history.back() < best.history.back()) best = std::move(found);
   }
   return best;

@@ -19,13 +19,13 @@ struct KMeansOptions {
 
 struct Clustering {
   Vector<double> centers;
-  Vector<int32_t> labels;         // of the nearest centers
-  Vector<double> weights, means;  // of each center's rows
-  Vector<double> history;         // the inertia at the start, and after each iteration
+  Vector<int32_t> labels;                   // of the nearest centers
+  Vector<double> weights, means, inertias;  // of each center's rows
+  Vector<double> history;                   // the inertia at the start, and after each iteration
   bool converged = false;
 };
 
-// The best of n_init seedings, unless there is a `start`.
+// The best of n_init seedings, each improved by swaps of centers, unless there is a `start`.
 Clustering kmeans(const MatrixView& matrix, span<const double> weights, span<const double> start,
                   const KMeansOptions& options, Monitor& monitor);
 

@@ -32,8 +32,7 @@ class Lloyd(NamedTuple):
     max_iter: int = 300
     tol: float = 1e-4
     spherical: bool = False
-    # Beyond the usual 2 + log(k): they cost little more than one, and leave fewer poor seedings.
-    n_trials: int = 15
+    n_trials: int = 7  # with the last winner, they fill a register
 
     def run(self, points: Points, start: Floats | None = None) -> Clustering:
         k = self.n_clusters

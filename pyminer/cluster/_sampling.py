@@ -54,7 +54,9 @@ class Sampler:
         if len(points) <= self.size:
             return points
         random = np.random.default_rng([self.seed, self.n_rows, salt])
-        return _sample(points, self.size, self.n_clusters, random)
+        # More centers than clusters spread the draws evenly over each cluster.
+        n_centers = min(max(self.size // 3, self.n_clusters), 4 * self.n_clusters)
+        return _sample(points, self.size, n_centers, random)
 
     def _insert(self, level: int, points: Points) -> None:
         if level == 0 and len(points):
@@ -120,11 +122,11 @@ def _solve_joined(solve: Callable[[Points], T], batches: Iterable[Points], _: in
     return [solve(Points.join(parts))] if parts else []
 
 
-def _sample(points: Points, size: int, n_clusters: int, random: np.random.Generator) -> Points:
+def _sample(points: Points, size: int, n_centers: int, random: np.random.Generator) -> Points:
     """Draw rows by a bound on their share of any clustering's cost (Bachem and others, 2018)."""
-    rough = Lloyd(n_clusters, int(random.integers(2**63)), max_iter=2, n_trials=3)
+    rough = Lloyd(n_centers, int(random.integers(2**63)), max_iter=2, n_trials=3)
     # A group that this subset misses is far from the centers, which makes its rows likely.
-    n_tried = 1000 + 20 * n_clusters
+    n_tried = 1000 + 10 * n_centers
     tried = points[random.integers(0, len(points), n_tried)] if len(points) > n_tried else points
     labels, squares = nearest(points, rough.run(tried).centers, True)
     weights = points.weights
@@ -134,7 +136,7 @@ def _sample(points: Points, size: int, n_clusters: int, random: np.random.Genera
     shares = weights / (masses * np.count_nonzero(masses))[labels] + costs / (cost or 1)
     chances = _chances(shares, size)
     # One draw from each of equal stretches, with the rows in the order of their clusters.
-    order = np.argsort(labels.astype(np.min_scalar_type(n_clusters)), kind="stable")
+    order = np.argsort(labels.astype(np.min_scalar_type(n_centers)), kind="stable")
     certain = np.flatnonzero(chances == 1)
     ends = np.cumsum(np.where(chances == 1, 0, chances)[order])
     n_draws = size - len(certain)

@@ -94,16 +94,8 @@ def test_published_sums_of_squares(name, k, sse):
     X, labels = published(name)
     X, labels = X[labels < k], labels[labels < k]  # A2 is the first clusters of A3
     assert KMeans(k, init=means_of(X, labels), tol=0).fit(X).inertia_ == pytest.approx(sse, 1e-6)
-    assert KMeans(k, n_init=20).fit(X).inertia_ == pytest.approx(sse, 1e-3)
-
-
-def test_default_seeding_is_as_good_as_scikit_learns():
-    X = published("a3")[0]
-    ours, theirs = (
-        np.mean([kind(50, random_state=seed).fit(X).inertia_ for seed in range(10)])
-        for kind in (KMeans, cluster.KMeans)
-    )
-    assert ours <= theirs
+    for seed in range(10):
+        assert KMeans(k, random_state=seed).fit(X).inertia_ == pytest.approx(sse, 1e-3)
 
 
 @pytest.mark.parametrize("form", FORMS)

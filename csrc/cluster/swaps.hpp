@@ -1,0 +1,14 @@
+// Lloyd's iteration cannot move a center from a crowded place to a distant one that lacks it, which
+// is how most seedings fall short. This proposes such moves, at a cost of centers^2 x columns.
+#pragma once
+
+#include "cluster/lloyd.hpp"
+#include "cluster/space.hpp"
+
+namespace pyminer::cluster {
+
+// Returns the centers with the cheapest pairs merged and as many clusters split, wherever a cluster
+// exceeds the usual inertia for its weight by more than the merge costs. Empty if none does.
+Vector<double> propose_swaps(const Space& space, const Clustering& found, Monitor& monitor);
+
+}  // namespace pyminer::cluster
