@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
 # Builds a copy of pyminer under ThreadSanitizer, and runs every model's threaded tests on it.
-# It needs Linux, GCC and the extra `test`. Further arguments go to pytest.
+# It needs Linux, GCC, and pyminer installed with the extra `test`. Further arguments go to pytest.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 site=$PWD/build/thread/site
+isa=$(python -c 'from pyminer._native import ISA; print(ISA)')
 rm -rf "$site"
 python -m pip install -q --no-deps --target "$site" . \
     -C build-dir=build/thread/objects -C cmake.define.PYMINER_SANITIZE=thread \
-    -C "cmake.define.PYMINER_ISAS=$(python -c 'from pyminer._native import ISA; print(ISA)')"
+    -C "cmake.define.PYMINER_ISAS=$isa"
 
 # Without `site`, Python finds that copy, and not an editable install. Libraries that were built
 # without the sanitizer hide their locks from it, so only our own memory accesses are checked.
