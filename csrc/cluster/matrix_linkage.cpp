@@ -14,53 +14,69 @@ using namespace simd::registers;
 using Doubles = simd::Register<double>;
 constexpr int kLanes = simd::kLanes<double>;
 
-Vector<Merge> span_tree(Space& space, Monitor& monitor) {
-  Vector<int32_t> outside(space.size - 1), nearest(outside.size(), 0);
-  std::iota(outside.begin(), outside.end(), 1);
-  Vector<double> least(outside.size(), kFar), distances(outside.size());
-  Vector<Merge> merges;
-  for (int32_t newest = 0; !outside.empty(); monitor.advance(outside.size())) {
-    const int64_t n = outside.size();
-    parallel_for(monitor, n, space.grain, [&](int64_t begin, int64_t end, int worker) {
-      space.measure(newest, span(outside).subspan(begin, end - begin), &distances[begin], worker);
-    });
-    int64_t lowest = INT64_MAX;  // distances order as their bits do, and integers vectorise
-    for (int64_t at = 0; at < n; ++at) {
-      nearest[at] = distances[at] < least[at] ? newest : nearest[at];
-      least[at] = smaller(distances[at] + 0.0, least[at]);
-      lowest = std::min(lowest, std::bit_cast<int64_t>(least[at]));
-    }
-    const int64_t at = std::ranges::find(least, std::bit_cast<double>(lowest)) - least.begin();
-    merges.push_back({nearest[at], newest = outside[at], least[at]});
-    outside.erase(outside.begin() + at);
-    nearest.erase(nearest.begin() + at);
-    least.erase(least.begin() + at);
-  }
-  return merges;
-}
-
 // Shares out steps of some microseconds. Where other programs hold the cores, waiting for a thread
 // takes far longer than a step, and the next hundred then run on this one alone.
 class Pace {
  public:
   explicit Pace(Monitor& monitor) : monitor_(monitor) {}
 
-  int64_t count_parts(int64_t n_rows) {
-    return --n_alone_ > 0 ? 1 : std::clamp<int64_t>(n_rows / 600, 1, monitor_.n_threads());
+  int64_t count_parts(int64_t n, int64_t grain) {
+    return --n_alone_ > 0 ? 1 : std::clamp<int64_t>(n / grain, 1, monitor_.n_threads());
   }
 
   template <class Body>
   void run(int64_t n_parts, Body body) {
     if (n_parts == 1) return body(0, 1, 0);
     const auto start = std::chrono::steady_clock::now();
-    parallel_for(monitor_, n_parts, 1, body);
-    if (std::chrono::steady_clock::now() - start > std::chrono::milliseconds(1)) n_alone_ = 100;
+    auto own_end = start;
+    parallel_for(monitor_, n_parts, 1, [&](int64_t part, int64_t next, int worker) {
+      body(part, next, worker);
+      if (worker == 0) own_end = std::chrono::steady_clock::now();
+    });
+    const auto waited = std::chrono::steady_clock::now() - own_end;
+    if (waited > std::chrono::milliseconds(1) + (own_end - start)) n_alone_ = 100;
   }
 
  private:
   Monitor& monitor_;
   int64_t n_alone_ = 0;
 };
+
+Vector<Merge> span_tree(Space& space, Monitor& monitor) {
+  Vector<int32_t> outside(space.size - 1), nearest(outside.size(), 0);
+  std::iota(outside.begin(), outside.end(), 1);
+  Vector<int64_t> least(outside.size(),
+                        INT64_MAX);  // distances order as their bits do, and integers vectorise
+  Vector<double> distances(outside.size());
+  Vector<Merge> merges;
+  Pace pace(monitor);
+  for (int32_t newest = 0; !outside.empty(); monitor.advance(outside.size())) {
+    const int64_t n = outside.size();
+    monitor.checkpoint();
+    const int64_t n_parts = pace.count_parts(n, space.grain);
+    pace.run(n_parts, [&](int64_t part, int64_t, int worker) {
+      const int64_t begin = n * part / n_parts, end = n * (part + 1) / n_parts;
+      space.measure(newest, span(outside).subspan(begin, end - begin), &distances[begin], worker);
+    });
+    int64_t lowest = INT64_MAX;
+    const int32_t source = newest;
+    int32_t* const sources = nearest.data();
+    int64_t* const bests = least.data();
+    const double* const found = distances.data();
+    for (int64_t at = 0; at < n; ++at) {
+      const int64_t own = std::bit_cast<int64_t>(found[at] + 0.0), best = bests[at];
+      sources[at] = own < best ? source : sources[at];
+      bests[at] = std::min(own, best);
+      lowest = std::min(lowest, std::min(own, best));
+    }
+    const int64_t at = std::ranges::find(least, lowest) - least.begin();
+    merges.push_back({nearest[at], newest = outside[at], std::bit_cast<double>(lowest)});
+    outside.erase(outside.begin() + at);
+    nearest.erase(nearest.begin() + at);
+    least.erase(least.begin() + at);
+  }
+  return merges;
+}
 
 class Triangle {
  public:
@@ -111,7 +127,7 @@ class Triangle {
       sizes[b] += sizes[a];
       const int64_t first = hide(a), n_later = alive_.size() - first;
       // A column costs a cache miss a row, and each core can wait for only so many at a time.
-      const int64_t n_parts = pace.count_parts(n_later);
+      const int64_t n_parts = pace.count_parts(n_later, 600);
       const auto start_of = [&](int64_t part) -> int64_t {  // parts share no block
         if (part == 0 || part == n_parts) return first + (part ? n_later : 0);
         return std::max(first, position(alive_[first + n_later * part / n_parts] & -kBlock));

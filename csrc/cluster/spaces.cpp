@@ -176,25 +176,55 @@ class GivenSpace : public Space {
         is_square_(x.n_rows == x.n_columns) {
     require(is_square_ || (x.n_rows == 1 && size * (size - 1) / 2 == x.n_columns),
             "precomputed distances must be a square matrix, or a vector as pdist returns");
+    grain = is_square_ ? 2000 : 600;
     parallel_for(monitor, size, kTile, [&](int64_t begin, int64_t end, int) {
+      if (!is_square_ && are_in_range(begin, end)) return;
       double largest[kTile] = {};  // of each row, once it is needed
       for (int64_t first = begin; first < size; first += kTile) check(begin, end, first, largest);
     });
   }
 
   void measure(int32_t item, span<const int32_t> others, double* out, int) override {
-    for (const int32_t other : others) {
-      *out++ = is_square_ ? x_[item].values[other]
-                          : above_diagonal(std::min(item, other))[std::max(item, other) - 1];
+    const int64_t n = others.size();
+    const int64_t n_in_column =
+        is_square_ ? 0 : std::ranges::lower_bound(others, item) - others.begin();
+    const auto in_column = [&](int64_t at) { return above_diagonal(others[at]) + item - 1; };
+    for (int64_t at = 0; at < n_in_column; ++at) {
+      if (at + kAhead < n_in_column) simd::prefetch(in_column(at + kAhead));
+      out[at] = *in_column(at);
+    }
+    const T* const row = above_diagonal(item);
+    for (int64_t at = n_in_column; at < n; ++at) out[at] = row[others[at] - 1];
+  }
+
+  void fill(int64_t begin, int64_t end, double* out, int64_t stride, int worker) override {
+    if (is_square_) return Space::fill(begin, end, out, stride, worker);
+    for (int64_t other = 0; other < end; ++other) {
+      if (other + 16 < begin)
+        prefetch_bytes(above_diagonal(other + 16) + begin - 1, (end - begin) * sizeof(T));
+      const T* const values = above_diagonal(other);
+      for (int64_t item = std::max(begin, other + 1); item < end; ++item) {
+        out[(item - begin) * stride + other] = values[item - 1];
+      }
     }
   }
 
  private:
-  static constexpr int64_t kTile = 64;
+  static constexpr int64_t kTile = 64, kAhead = 32;
 
   // Column c > row is at c - 1.
   const T* above_diagonal(int64_t row) const {
     return is_square_ ? x_[row].values + 1 : x_.values + row * (2 * size - row - 3) / 2;
+  }
+
+  // A quick look at condensed rows, which are contiguous.
+  bool are_in_range(int64_t begin, int64_t end) const {
+    int64_t n_wrong = 0;
+    const T* const last = above_diagonal(end - 1) + size - 1;
+    for (const T* at = above_diagonal(begin) + begin; at < last; ++at) {
+      n_wrong += !((*at >= 0) & (*at < 1e140));
+    }
+    return n_wrong == 0;
   }
 
   // Distances that were computed in floats are symmetric, and 0 on the diagonal, only roughly.
@@ -237,15 +267,15 @@ class StringSpace : public Space {
         matches_(monitor.n_threads()) {
     for (int at = 0; at < monitor.n_threads(); ++at) matchers_.push_back(index_->matcher());
     const int64_t length = strings.values.size() / size + 1;
-    grain = std::max<int64_t>((1 << 15) / (length * (length / 256 + 1)), 8);
+    grain = std::max<int64_t>((1 << 12) / (length * (length / 256 + 1)), 8);
   }
 
   void measure(int32_t item, span<const int32_t> others, double* out, int worker) override {
     matchers_[worker]->aim(index_->items[item]);
-    for (int64_t first = 0, n = others.size(); first < n; first += grain) {
+    for (int64_t first = 0, n = others.size(); first < n; first += 8 * grain) {
       monitor_.checkpoint();
       matches_[worker].clear();
-      matchers_[worker]->add_matches(others.subspan(first, std::min(grain, n - first)),
+      matchers_[worker]->add_matches(others.subspan(first, std::min(8 * grain, n - first)),
                                      matches_[worker]);
       for (const similarity::Match& match : matches_[worker]) *out++ = match.distance;
     }

@@ -12,7 +12,7 @@ from pyminer import _arrow
 from pyminer._config import require_memory
 from pyminer._labels import concatenate, encode
 from pyminer._matrices import Matrix
-from pyminer._types import RaggedCodes
+from pyminer._types import Integers, RaggedCodes
 from pyminer.data import model_inputs
 from pyminer.data.baskets import Baskets
 from pyminer.data.documents import Documents
@@ -61,11 +61,16 @@ def read_sets(X: Any) -> Matrix:
     return Matrix(sparse.csr_array((np.ones(len(codes), np.float32), codes, offsets), shape))
 
 
-def read_strings(X: Any) -> RaggedCodes:
-    """Number the characters from 0, since the kernel is quickest with small numbers."""
+def read_strings(X: Any, by_length: bool) -> tuple[RaggedCodes, Integers]:
+    """Return the strings, and the row of each.
+
+    The kernel is quickest if characters are small numbers, and neighbours are equally long.
+    """
     batches = Documents.wrap(X).partitions.batches()
     texts = concatenate([batch["text"] for batch in batches] or [pa.array([], _arrow.TEXT)])
     if texts.null_count:
         raise ValueError(f"string {pc.index(texts.is_null(), True)} is missing")
-    points = np.frombuffer("".join(texts.to_pylist()).encode("utf-32-le"), np.int32)
-    return _arrow.offsets_of(pc.utf8_length(texts).to_numpy()), encode(pa.array(points))[0]
+    lengths = pc.utf8_length(texts).to_numpy()
+    rows = np.argsort(lengths, kind="stable") if by_length else np.arange(len(texts))
+    points = np.frombuffer("".join(texts.take(rows).to_pylist()).encode("utf-32-le"), np.int32)
+    return (_arrow.offsets_of(lengths[rows]), encode(pa.array(points))[0]), rows

@@ -105,9 +105,12 @@ class Agglomerative(ClusterMixin, Model):
         _check_cut(n_clusters, threshold, 2**62)
 
         if self.metric == "edit":
-            strings = _spaces.read_strings(X)
-            _check_cut(n_clusters, threshold, len(strings[0]) - 1)
+            # Clustroids keep the order of the rows, since it breaks their ties.
+            strings, rows = _spaces.read_strings(X, by_length=self.linkage != "clustroid")
+            _check_cut(n_clusters, threshold, len(rows))
             tree, clustroids = native.link_strings(strings, linkage)
+            nodes, children = np.r_[rows, len(rows) : 2 * len(rows)], tree.reshape(-1, 4)[:, :2]
+            children[:] = np.sort(nodes[children.astype(int)], axis=1)
         else:
             matrix, n_rows = self._read(X, keeps_means)
             _check_cut(n_clusters, threshold, n_rows)
