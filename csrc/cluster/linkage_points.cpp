@@ -35,7 +35,7 @@ void split(const Points& points, span<int32_t> members, int64_t n_left) {
   int64_t n_ties = std::count(ranked.begin(), ranked.begin() + n_left, pivot), left = 0, right = 0;
   Vector<int32_t> others(n);
   for (int64_t at = 0; at < n; ++at) {
-    const bool is_left = (keys[at] < pivot) | (keys[at] == pivot && n_ties-- > 0);
+    const bool is_left = int{keys[at] < pivot} | (keys[at] == pivot && n_ties-- > 0);
     members[left] = others[right] = members[at];
     left += is_left;
     right += !is_left;

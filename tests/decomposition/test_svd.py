@@ -171,7 +171,7 @@ def test_a_file_larger_than_memory(tmp_path, width):
 
 @pytest.mark.parametrize("width", [6, 600])
 def test_on_a_cluster(cluster_frame, width):
-    X = with_values([9, 5, 2, 1, 0.5], 80, width)
+    X = with_values([9, 5, 2e-4, 1e-4], 80, width)  # the small values take a further pass
     frame = cluster_frame(pa.table({"features": pa.array(list(X))}), 2)
     model = TruncatedSVD(3).fit(frame)
     assert_is_svd(model, X)
