@@ -45,9 +45,7 @@ class Pace {
 Vector<Merge> span_tree(Space& space, Monitor& monitor) {
   Vector<int32_t> outside(space.size - 1), nearest(outside.size(), 0);
   std::iota(outside.begin(), outside.end(), 1);
-  Vector<int64_t> least(outside.size(),
-                        INT64_MAX);  // distances order as their bits do, and integers vectorise
-  Vector<double> distances(outside.size());
+  Vector<double> least(outside.size(), kFar), distances(outside.size());
   Vector<Merge> merges;
   Pace pace(monitor);
   for (int32_t newest = 0; !outside.empty(); monitor.advance(outside.size())) {
@@ -56,20 +54,22 @@ Vector<Merge> span_tree(Space& space, Monitor& monitor) {
     const int64_t n_parts = pace.count_parts(n, space.grain);
     pace.run(n_parts, [&](int64_t part, int64_t, int worker) {
       const int64_t begin = n * part / n_parts, end = n * (part + 1) / n_parts;
-      space.measure(newest, span(outside).subspan(begin, end - begin), &distances[begin], worker);
+      space.measure_below(newest, span(outside).subspan(begin, end - begin), &least[begin],
+                          &distances[begin], worker);
     });
-    int64_t lowest = INT64_MAX;
+    int64_t lowest = INT64_MAX;  // distances order as their bits do, and integers vectorise
     const int32_t source = newest;
     int32_t* const sources = nearest.data();
-    int64_t* const bests = least.data();
+    double* const bests = least.data();
     const double* const found = distances.data();
     for (int64_t at = 0; at < n; ++at) {
-      const int64_t own = std::bit_cast<int64_t>(found[at] + 0.0), best = bests[at];
+      const int64_t own = std::bit_cast<int64_t>(found[at] + 0.0),
+                    best = std::bit_cast<int64_t>(bests[at]);
       sources[at] = own < best ? source : sources[at];
-      bests[at] = std::min(own, best);
+      bests[at] = std::bit_cast<double>(std::min(own, best));
       lowest = std::min(lowest, std::min(own, best));
     }
-    const int64_t at = std::ranges::find(least, lowest) - least.begin();
+    const int64_t at = std::ranges::find(least, std::bit_cast<double>(lowest)) - least.begin();
     merges.push_back({nearest[at], newest = outside[at], std::bit_cast<double>(lowest)});
     outside.erase(outside.begin() + at);
     nearest.erase(nearest.begin() + at);

@@ -264,7 +264,14 @@ class StringSpace : public Space {
         index_(similarity::edit_index(
             {strings.offsets, reinterpret_cast<const char*>(strings.values.data()), 4, {}}, 0x1p60,
             0, monitor)),
-        matches_(monitor.n_threads()) {
+        matches_(monitor.n_threads()),
+        hopefuls_(monitor.n_threads()),
+        outlines_(size) {
+    for (int64_t item = 0; item < size; ++item) {
+      outlines_[item] = {0, strings.length(item)};
+      for (const int32_t letter : strings[item])
+        outlines_[item].letters |= uint64_t{1} << (letter & 63);
+    }
     for (int at = 0; at < monitor.n_threads(); ++at) matchers_.push_back(index_->matcher());
     const int64_t length = strings.values.size() / size + 1;
     grain = std::max<int64_t>((1 << 12) / (length * (length / 256 + 1)), 8);
@@ -281,11 +288,46 @@ class StringSpace : public Space {
     }
   }
 
+  // A letter that the other string lacks takes an edit, and that edit adds nothing to the length.
+  void measure_below(int32_t item, span<const int32_t> others, const double* bounds, double* out,
+                     int worker) override {
+    auto& [items, places, distances] = static_cast<Hopefuls&>(hopefuls_[worker]);
+    items.resize(others.size());
+    places.resize(others.size());
+    const Outline own = outlines_[item];
+    size_t n = 0;
+    for (size_t at = 0; at < others.size(); ++at) {
+      const Outline other = outlines_[others[at]];
+      const int64_t longer = other.length - own.length;
+      const int64_t least =
+          std::max(std::popcount(own.letters & ~other.letters) + std::max<int64_t>(longer, 0),
+                   std::popcount(other.letters & ~own.letters) + std::max<int64_t>(-longer, 0));
+      items[n] = others[at];
+      places[n] = at;
+      n += least < bounds[at];
+    }
+    distances.resize(n);
+    measure(item, span(items).first(n), distances.data(), worker);
+    std::copy_n(bounds, others.size(), out);
+    for (size_t at = 0; at < n; ++at) out[places[at]] = distances[at];
+  }
+
  private:
+  struct Outline {
+    uint64_t letters;
+    int64_t length;
+  };
+  struct Hopefuls {
+    Vector<int32_t> items, places;
+    Vector<double> distances;
+  };
+
   Monitor& monitor_;
   const std::unique_ptr<similarity::Index> index_;
   std::vector<std::unique_ptr<similarity::Matcher>> matchers_;
   PerWorker<Vector<similarity::Match>> matches_;
+  PerWorker<Hopefuls> hopefuls_;
+  Vector<Outline> outlines_;
 };
 
 }  // namespace

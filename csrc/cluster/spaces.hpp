@@ -16,6 +16,11 @@ class Space {
 
   // Writes the distances from an item to some others, which ascend.
   virtual void measure(int32_t item, span<const int32_t> others, double* out, int worker) = 0;
+  // The same, but a distance that is not below its bound may come out as that bound.
+  virtual void measure_below(int32_t item, span<const int32_t> others, const double* /*bounds*/,
+                             double* out, int worker) {
+    measure(item, others, out, worker);
+  }
   // Row i - begin of `out` gets the distances from item i to the items before it, for i in
   // [begin, end). The rest of a row, up to `end` rounded up to 32, may be overwritten.
   virtual void fill(int64_t begin, int64_t end, double* out, int64_t stride, int worker);
