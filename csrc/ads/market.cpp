@@ -32,7 +32,7 @@ constexpr auto kRanksLower = [](const auto& a, const auto& b) {
 
 }  // namespace
 
-Market::Market(const Bids& given, Rule rule, bool learns, uint64_t seed)
+Market::Market(const Bids& given, Rule rule, bool learns, uint64_t seed, Monitor& monitor)
     : rule_(rule), learns_(learns), seed_(seed) {
   const int64_t n = given.n_bids;
   require(n < INT32_MAX, "more than 2**31 - 2 bids");
@@ -48,11 +48,13 @@ Market::Market(const Bids& given, Rule rule, bool learns, uint64_t seed)
   std::vector<Decimal> decimals;  // the prices, then the budgets
   decimals.reserve(n + given.n_advertisers);
   for (int64_t bid = 0; bid < n; ++bid) {
+    if (bid % 4096 == 0) monitor.checkpoint();
     const Decimal amount = Decimal::of(given.amounts[bid]);
     const double rate = learns ? 1 : given.click_rates[bid];
     decimals.push_back(rate == 1 ? amount : amount * Decimal::of(rate));
   }
   for (const double budget : span(given.budgets, given.n_advertisers)) {
+    if (decimals.size() % 4096 == 0) monitor.checkpoint();
     decimals.push_back(Decimal::of(budget));
   }
   for (const Decimal& each : decimals)
@@ -60,6 +62,7 @@ Market::Market(const Bids& given, Rule rule, bool learns, uint64_t seed)
   for (int step = 0; step < decimals_; ++step) units_per_coin_ *= 10;
   bids_.reserve(n);
   for (const Decimal& each : decimals) {
+    if ((&each - decimals.data()) % 4096 == 0) monitor.checkpoint();
     const Money units = each.in_units(decimals_);
     if (std::ssize(bids_) < n) {
       bids_.push_back({units, to_double(units) / units_per_coin_, 0});

@@ -32,7 +32,7 @@ struct Bids {
 class Market {
  public:
   // Checks the bids, and copies what it needs.
-  Market(const Bids& bids, Rule rule, bool learns, uint64_t seed);
+  Market(const Bids& bids, Rule rule, bool learns, uint64_t seed, Monitor& monitor);
 
   // Takes over the counts of a market with the same bids, or throws if they cannot be right.
   void resume(const int64_t* wins, const int64_t* clicks, uint64_t n_draws);

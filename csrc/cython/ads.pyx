@@ -44,7 +44,7 @@ cdef extern from "ads/market.hpp" namespace "pyminer::ads" nogil:
         int64_t n_keywords, n_bids, n_advertisers
 
     cdef cppclass Market:
-        Market(const Bids&, Rule, bool, uint64_t) except +
+        Market(const Bids&, Rule, bool, uint64_t, Monitor&) except +
         void resume(const int64_t*, const int64_t*, uint64_t) except +
         void report(int64_t*, int64_t*)
         uint64_t n_draws()
@@ -98,8 +98,9 @@ cdef class Ledger:
         bids.offsets, bids.advertisers, bids.amounts = &offsets[0], &bidders[0], &amounts[0]
         bids.click_rates, bids.budgets = &rates[0], &budgets[0]
         bids.n_keywords, bids.n_bids, bids.n_advertisers = len(keywords), self.n_bids, len(budgets)
+        cdef unique_ptr[PythonMonitor] monitor = make_unique[PythonMonitor]()
         with nogil:
-            self.market = new Market(bids, <Rule>rule, learns, seed)
+            self.market = new Market(bids, <Rule>rule, learns, seed, dereference(monitor))
         self.owner.reset(self.market)
         if book.keywords.label_type is str:
             parts = string_parts(book.keywords.values)

@@ -163,6 +163,19 @@ def test_a_keyword_without_bids_goes_unsold():
             call()
 
 
+def test_keywords_that_differ_in_one_byte_at_any_length():
+    words = [
+        "",
+        "\0",
+        "thé",
+        *("x" * n + "y" + "x" * m for n in range(40) for m in range(0, 40, 3)),
+    ]
+    market = AdWords().fit([(at, word, 1) for at, word in enumerate(words) if at % 2 == 0], 5)
+    expected = [None if at % 2 else at for at in range(len(words))]
+    chunks = pd.concat([pd.Series(words), pd.Series(words[::-1])])
+    assert winners_of(market.serve(chunks)) == expected + expected[::-1]
+
+
 def test_any_form_of_table(tmp_path):
     (tmp_path / "bids.csv").write_text(
         "CTR;Keyword;Advertiser;Bid\n0,5;red tea;007;2\n1;42;7;0,5\n"

@@ -50,6 +50,17 @@ def test_a_real_graph_from_its_file():
     assert checked_size(max_matching(path), edges) == largest(edges)
 
 
+def test_a_shuffled_grid_is_tiled_by_dominoes():
+    cells = np.arange(100 * 101).reshape(100, 101)  # the odd width colours them by parity
+    pairs = np.r_[
+        np.c_[cells[:, 1:].ravel(), cells[:, :-1].ravel()],
+        np.c_[cells[1:].ravel(), cells[:-1].ravel()],
+    ]
+    pairs = np.where(pairs[:, :1] % 2, pairs[:, ::-1], pairs) // 2
+    edges = np.random.default_rng(0).permutation(5050)[pairs]
+    assert checked_size(max_matching(edges), edges) == 5050
+
+
 @pytest.mark.parametrize("shift", [-1, 1])
 def test_one_long_augmenting_path(shift):
     nodes = np.arange(200_000)

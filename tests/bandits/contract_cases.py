@@ -67,6 +67,7 @@ CASES = [
         range(100),
         bad_parameters={"kernel": "cubic", "noise": 0, "nu": 2, "candidates": [[np.nan]]},
         slow=many_points,
+        small_data=lambda: log(range(3), 20),
     ),
     case(
         ContextualGPUCB(POINTS[:20], max_points=50, random_state=0),
