@@ -6,6 +6,8 @@ namespace pyminer::recommend {
 namespace {
 
 constexpr int64_t kGrain = 1 << 16;
+// Sweeps end once no item's bias moves by this share of the ratings' standard deviation.
+constexpr double kTolerance = 1e-3;
 
 // Adds term(0) to term(n - 1) in four chains, which the processor overlaps.
 template <class Term>
@@ -68,33 +70,43 @@ Biases fit_biases(const SparseView& ratings, BiasOptions options, Monitor& monit
     return count == 0 ? 0.0f : float((total - count * biases.mean) / (count + ridge));
   };
   const auto is_used = [](int64_t count) { return count > 0; };
-  const double user_weight =
-      options.user_ridge * add_terms(n_users, [&](int64_t u) { return ratings.columns.length(u) > 0; });
+  const double user_weight = options.user_ridge * add_terms(n_users, [&](int64_t u) {
+                               return ratings.columns.length(u) > 0;
+                             });
   const double weight = user_weight + options.item_ridge * std::ranges::count_if(counts, is_used);
 
-  for (int64_t sweep = 0; sweep < options.n_sweeps; ++sweep) {
+  double change = biases.spread;
+  for (int64_t sweep = 0; sweep < options.n_sweeps && change > kTolerance * biases.spread;
+       ++sweep) {
     if (weight > 0) {
       const double of_users = add_terms(n_users, [&](int64_t u) { return biases.users[u]; });
       const double of_items = add_terms(n_items, [&](int64_t i) { return biases.items[i]; });
-      const auto shift = float((options.user_ridge * of_users - options.item_ridge * of_items) / weight);
+      const auto shift =
+          float((options.user_ridge * of_users - options.item_ridge * of_items) / weight);
       for (float& bias : biases.items) bias += shift;
     }
     monitor.run_chunks(n_shards, [&](int64_t shard, int) {
       double* const sums = user_biases_by_item.data() + shard * n_items;
       std::fill_n(sums, n_items, 0);
-      for (int64_t user = n_users * shard / n_shards; user < n_users * (shard + 1) / n_shards; ++user) {
+      for (int64_t user = n_users * shard / n_shards; user < n_users * (shard + 1) / n_shards;
+           ++user) {
         if (user % 1024 == 0) monitor.checkpoint();
         const span<const int32_t> items = ratings.columns[user];
-        const double of_items = add_terms(items.size(), [&](int64_t at) { return biases.items[items[at]]; });
+        const double of_items =
+            add_terms(items.size(), [&](int64_t at) { return biases.items[items[at]]; });
         const double bias = biases.users[user] =
             solve(totals.users[user] - of_items, items.size(), options.user_ridge);
         for (const int32_t item : items) sums[item] += bias;
       }
     });
+    change = 0;
     for (int64_t item = 0; item < n_items; ++item) {
       double left = totals.items[item];
-      for (int64_t shard = 0; shard < n_shards; ++shard) left -= user_biases_by_item[shard * n_items + item];
-      biases.items[item] = solve(left, counts[item], options.item_ridge);
+      for (int64_t shard = 0; shard < n_shards; ++shard)
+        left -= user_biases_by_item[shard * n_items + item];
+      const float bias = solve(left, counts[item], options.item_ridge);
+      if (counts[item] > 0) change = std::max<double>(change, std::abs(bias - biases.items[item]));
+      biases.items[item] = bias;
     }
   }
   return biases;

@@ -1,7 +1,5 @@
 #include "recommend/products.hpp"
 
-#include <cmath>
-
 #include "common/simd/factors.hpp"
 #include "common/sort.hpp"
 
@@ -14,6 +12,8 @@ constexpr float kTiny = std::numeric_limits<float>::min();
 constexpr int64_t kTermsPerCheckpoint = 1 << 22;
 // A scan costs this many times less for a column than a second visit does for a term.
 constexpr int64_t kScanAdvantage = kWidth;
+// Sorting this many more candidates costs no more than ruling them out.
+constexpr int64_t kSpare = 6;
 using Weighted = Two;  // a sum and its weight
 
 bool is_blank(float cell) { return cell == 0; }
@@ -38,11 +38,13 @@ class Ranker {
         n_groups_(count_chunks(2 * task.k, 64) * 64),
         cells_(right_.n_columns, Cell{}),
         scores_(right_.n_columns + n_groups_),
-        columns_(right_.n_columns + 1),
+        columns_(right_.n_columns / kScanAdvantage + 1),
+        places_(right_.n_columns + 16),
         maxima_(n_groups_) {}
 
   span<const Candidate> rank(int32_t row, Monitor& monitor) {
-    n_terms_ = add_terms(row, monitor);
+    n_terms_ = count_terms(row);
+    has_few_terms() ? add_terms<true>(row, monitor) : add_terms<false>(row, monitor);
     barred_ = task_.seen ? task_.seen->columns[row] : span(&row, task_.finds_neighbors);
     for (const int32_t column : barred_) cells_[column] = Cell{kNever};
     best_.clear();
@@ -51,16 +53,16 @@ class Ranker {
     if constexpr (std::is_same_v<Cell, float>) {
       const auto length = float(left_.columns.length(row));
       if (task_.product.rule == Rule::kSum) {
-        choose(row, [](float sum, int64_t) { return sum; });
+        choose([](float sum, int64_t) { return sum; });
       } else {
-        choose(row, [=](float sum, int64_t column) {
+        choose([=](float sum, int64_t column) {
           return sum * sum / ((length + per_column[column] - sum) * (sum + constant));
         });
       }
     } else if (task_.product.rule == Rule::kShrunk) {
-      choose(row, [=](Cell cell, int64_t) { return cell[0] * cell[1] / (cell[1] + constant); });
+      choose([=](Cell cell, int64_t) { return cell[0] * cell[1] / (cell[1] + constant); });
     } else {
-      choose(row, [=](Cell cell, int64_t column) {
+      choose([=](Cell cell, int64_t column) {
         return per_column[column] + cell[0] / (cell[1] + constant);
       });
     }
@@ -73,82 +75,98 @@ class Ranker {
   }
 
  private:
-  int64_t add_terms(int32_t row, Monitor& monitor) {
-    const Rule rule = task_.product.rule;
-    const span<const int32_t> middles = left_.columns[row];
-    Cell* const cells = cells_.data();
+  int64_t count_terms(int32_t row) const {
     int64_t n_terms = 0;
-    for (size_t next = 0; next < middles.size(); ++next) {
-      const int32_t later = middles[std::min(next + 2, middles.size() - 1)];
-      simd::prefetch(right_.columns[later].data());
-      simd::prefetch(right_.values_of(later));
-      const span<const int32_t> columns = right_.columns[middles[next]];
-      const float left = left_.values_of(row)[next], *const values =
-                                                         right_.values_of(middles[next]);
+    for (const int32_t middle : left_.columns[row]) {
+      n_terms += right_.columns.length(middle);
+      simd::prefetch(right_.columns[middle].data());
+      simd::prefetch(right_.values_of(middle));
+    }
+    return n_terms;
+  }
+
+  template <bool kNotesColumns>
+  void add_terms(int32_t row, Monitor& monitor) {
+    const Rule rule = task_.product.rule;
+    const float* lefts = left_.values_of(row);
+    Cell* const cells = cells_.data();
+    [[maybe_unused]] int32_t* noted = columns_.data();
+    for (const int32_t middle : left_.columns[row]) {
+      const int64_t n = right_.columns.length(middle);
+      const int32_t* const columns = right_.columns[middle].data();
+      const float left = *lefts++, *const values = right_.values_of(middle);
       const Weighted slope = {left, float(rule == Rule::kRightMean)};
       const Weighted base = {0, rule == Rule::kLeftMean ? left : float(rule == Rule::kShrunk)};
-      const size_t n = columns.size();
-#pragma GCC unroll 4
-      for (size_t at = 0; at < n; ++at) {
+      const auto add = [&](int64_t at) {
         if constexpr (std::is_same_v<Cell, float>) {
           cells[columns[at]] += left * values[at];
         } else {
           cells[columns[at]] += slope * values[at] + base;
         }
+      };
+      if constexpr (kNotesColumns) {
+        for (int64_t at = 0; at < n; *noted++ = columns[at++]) add(at);
+      } else {
+#pragma GCC unroll 4
+        for (int64_t at = 0; at < n; ++at) add(at);
       }
-      n_terms += std::ssize(columns);
-      if ((unchecked_ += std::ssize(columns)) > kTermsPerCheckpoint) {
+      if ((unchecked_ += n) > kTermsPerCheckpoint) {
         unchecked_ = 0;
         monitor.checkpoint();
       }
     }
-    return n_terms;
   }
+
+  bool has_few_terms() const { return n_terms_ * kScanAdvantage < right_.n_columns; }
 
   // Fills best_ with the best k and some more, and clears the cells.
   template <class Score>
-  void choose(int32_t row, Score score) {
+  void choose(Score score) {
     Cell* const cells = cells_.data();
     float* const scores = scores_.data();
+    int32_t* const columns = columns_.data();
     const int32_t* const positions = task_.positions.data();
     const int64_t n_columns = right_.n_columns;
-    if (n_terms_ * kScanAdvantage >= n_columns) {
-      for (int64_t column = 0; column < n_columns; ++column)
-        scores[column] = score(cells[column], column);
-      std::fill_n(cells, n_columns, Cell{});
-      if (!task_.finds_neighbors && std::ssize(task_.eligible) < n_columns) {
-        for (int64_t at = 0; at < n_columns; ++at)
-          scores[at] = positions[at] < 0 ? kNever : scores[at];
-      }
-      return keep_highest(n_columns, [](int64_t at) { return int32_t(at); });
+    const bool bars_some = !task_.finds_neighbors && std::ssize(task_.eligible) < n_columns;
+    if (!has_few_terms()) {
+      for (int64_t at = 0; at < n_columns; ++at)
+        scores[at] = score(std::exchange(cells[at], Cell{}), at);
+      for (int64_t at = 0; bars_some && at < n_columns; ++at)
+        scores[at] = positions[at] < 0 ? kNever : scores[at];
+      return keep_highest(n_columns, nullptr);
     }
     for (size_t at = 0; at < task_.eligible.size() && std::ssize(best_) < task_.k; ++at) {
       const int32_t column = task_.eligible[at];
       if (is_blank(cells[column])) best_.emplace_back(score(Cell{}, column), uint32_t(at));
     }
     for (const int32_t column : barred_) cells[column] = Cell{};
-    // Barred columns and second visits find a blank cell.
-    int64_t n = 0;
-    for (const int32_t middle : left_.columns[row]) {
-      for (const int32_t column : right_.columns[middle]) {
-        const Cell cell = std::exchange(cells[column], Cell{});
-        scores[n] = score(cell, column);
-        columns_[n] = column;
-        n += !is_blank(cell) & (task_.finds_neighbors || positions[column] >= 0);
-      }
+    int64_t n = 0;  // barred columns and second visits find a blank cell
+    for (const int32_t column : span(columns, n_terms_)) {
+      const Cell cell = std::exchange(cells[column], Cell{});
+      scores[n] = score(cell, column);
+      columns[n] = column;
+      n += !is_blank(cell) && !(bars_some && positions[column] < 0);
     }
-    keep_highest(n, [&](int64_t at) { return columns_[at]; });
+    keep_highest(n, columns);
   }
 
-  template <class Column>
-  void keep_highest(int64_t n, Column column_at) {
+  // Without `columns`, a score's place is its column.
+  void keep_highest(int64_t n, const int32_t* columns) {
     const Floats floor = repeat(find_floor(n));
-    for (int64_t first = 0; first < n; first += kWidth) {
-      for (uint32_t bits = bits_above(load(&scores_[first]), floor); bits != 0; bits &= bits - 1) {
-        const int64_t at = first + std::countr_zero(bits);
-        const int32_t column = column_at(at);
-        best_.emplace_back(scores_[at], task_.finds_neighbors ? column : task_.positions[column]);
-      }
+    const float* const scores = scores_.data();
+    uint32_t* const places = places_.data();
+    int64_t n_kept = 0;
+    for (int64_t first = 0; first < n; first += 16) {
+      uint32_t bits = 0;
+      for (int at = 0; at < 16; at += kWidth)
+        bits |= bits_above(load(scores + first + at), floor) << at;
+      n_kept += simd::list_bits(bits, uint32_t(first), places + n_kept);
+    }
+    best_.resize(best_.size() + n_kept);
+    Candidate* next = best_.data() + best_.size() - n_kept;
+    for (const uint32_t at : span(places, n_kept)) {
+      const int32_t column = columns ? columns[at] : int32_t(at);
+      *next++ = Candidate(scores[at], task_.finds_neighbors ? column : task_.positions[column]);
     }
   }
 
@@ -156,7 +174,7 @@ class Ranker {
   float find_floor(int64_t n) {
     const float lowest = task_.finds_neighbors ? 0 : kNever;
     std::fill_n(&scores_[n], n_groups_, kNever);
-    if (n <= n_groups_) return lowest;
+    if (n <= task_.k + kSpare) return lowest;
     for (int64_t group = 0; group < n_groups_; group += 4 * kWidth) {
       Floats highest[4] = {repeat(lowest), repeat(lowest), repeat(lowest), repeat(lowest)};
       for (int64_t first = group; first < n; first += n_groups_) {
@@ -167,8 +185,18 @@ class Ranker {
       }
       std::memcpy(&maxima_[group], highest, sizeof highest);
     }
-    std::nth_element(maxima_.begin(), maxima_.end() - task_.k, maxima_.end());
-    return std::max(lowest, std::nextafter(maxima_.end()[-task_.k], kNever));
+    // Bisects on the leading bits of the floor.
+    uint32_t code = Candidate::encode(lowest);
+    for (uint32_t step = uint32_t{1} << 31; step >= 1 << 12; step /= 2) {
+      if (step > code) continue;
+      const Floats floor = repeat(Candidate::decode(code - step));
+      int64_t n_above = 0;
+      for (int64_t at = 0; at < n_groups_; at += kWidth)
+        n_above += std::popcount(bits_above(load(&maxima_[at]), floor));
+      code -= step * (n_above >= task_.k);
+      if (uint64_t(n_above - task_.k) <= kSpare) break;
+    }
+    return Candidate::decode(code);
   }
 
   const Task& task_;
@@ -177,6 +205,7 @@ class Ranker {
   Vector<Cell> cells_;
   Vector<float> scores_;
   Vector<int32_t> columns_;
+  Vector<uint32_t> places_;
   Vector<float> maxima_;
   Vector<Candidate> best_;
   span<const int32_t> barred_;

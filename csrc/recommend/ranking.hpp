@@ -16,11 +16,13 @@ struct Candidate {
   uint64_t key;
 
   Candidate() = default;
-  Candidate(float score, uint32_t position)
-      : key(uint64_t{flip(std::bit_cast<uint32_t>(score + 0.0f))} << 32 | position) {}
-  float score() const { return std::bit_cast<float>(flip(uint32_t(key >> 32))); }
+  Candidate(float score, uint32_t position) : key(uint64_t{encode(score)} << 32 | position) {}
+  float score() const { return decode(uint32_t(key >> 32)); }
   uint32_t position() const { return uint32_t(key); }
   bool operator<(Candidate other) const { return key < other.key; }
+
+  static uint32_t encode(float score) { return flip(std::bit_cast<uint32_t>(score + 0.0f)); }
+  static float decode(uint32_t code) { return std::bit_cast<float>(flip(code)); }
 
  private:
   static uint32_t flip(uint32_t bits) { return bits >> 31 ? bits : bits ^ 0x7fffffff; }
@@ -43,7 +45,8 @@ class Rankings {
     const int64_t n = result_.columns.offsets[row + 1] = std::min(k_, int64_t(sorted.size()));
     for (int64_t at = 0; at < n; ++at) {
       const uint32_t position = sorted[at].position();
-      result_.columns.values[row * k_ + at] = columns.empty() ? int32_t(position) : columns[position];
+      result_.columns.values[row * k_ + at] =
+          columns.empty() ? int32_t(position) : columns[position];
       result_.values[row * k_ + at] = sorted[at].score();
     }
   }

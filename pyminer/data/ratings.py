@@ -13,22 +13,17 @@ from pyminer import _arrow, engines
 from pyminer._config import require_memory
 from pyminer._labels import Column, Labels, encode
 from pyminer._sparse import checked_csr, is_sparse
-from pyminer._summary import count
+from pyminer._summary import PREVIEW_ROWS, count
 from pyminer._tables import Table, make_table
 from pyminer._types import AnyArray, Codes, Floats
-from pyminer.data.base import Data
+from pyminer.data.base import Data, preview_of
 from pyminer.data.cells import Field, Kind
+from pyminer.data.files.layout import folded
 from pyminer.data.files.options import FileKeywords
+from pyminer.data.roles import RATING_ROLES, refuse_misplaced
 from pyminer.data.tables import ColumnKey, Fields, FrameTable, SourceTable, open_table
 
 _KINDS: dict[str, Kind] = {"user": "label", "item": "label", "rating": "number", "time": "time"}
-# Headers that say what their column is, wherever it stands.
-_USUAL_NAMES = {
-    "user": r"(user|customer)[ _]?(id)?",
-    "item": r"(item|product|movie)[ _]?(id)?",
-    "rating": r"rating",
-    "time": r"time(stamp)?|date(time)?",
-}
 # The header that each role had in earlier data, or None if the role was left out on purpose.
 Headers = Mapping[str, str | None]
 
@@ -73,7 +68,8 @@ class Ratings(Data):
         unless a header such as userId or timestamp says otherwise. Once one is named, an unnamed
         rating or time is left out.
     **options
-        For files: format, sep, header, skip, encoding and label_type.
+        For files: format, sep, header, skip, encoding, decimal, dayfirst, quotes, sheet and
+        label_type.
 
     Examples
     --------
@@ -120,6 +116,7 @@ class Ratings(Data):
                 f"{data.shape}. Name the columns, or pass a table of users by items as a sparse matrix."
             )
         table = open_table(data, self._options, named.values()) or _as_table(data)
+        table.options = self._options
         positions = _positions(table, named, "rating" in roles, before)
         self._table: SourceTable | None = table
         self._fields = {
@@ -190,7 +187,7 @@ class Ratings(Data):
         return f"{self.n_ratings:,} by {users} of {items}"
 
     def _preview(self) -> Table:
-        return make_table(self.events.decode(slice(5)), self.backend) if self.in_memory else None
+        return preview_of(self.events.decode(slice(PREVIEW_ROWS))) if self.in_memory else None
 
 
 def _as_table(data: Any) -> SourceTable:
@@ -218,10 +215,11 @@ def _events_of_matrix(table: SourceTable, fields: Fields, shape: tuple[int, int]
 
 def find_usual(names: list[Any], role: str) -> int | None:
     """Return the position of the only header that is usual for this role."""
+    pattern = f"({RATING_ROLES[role]})s?(id|no|code)?"
     found = [
         at
         for at, name in enumerate(names)
-        if isinstance(name, str) and re.fullmatch(_USUAL_NAMES[role], name.strip().lower())
+        if isinstance(name, str) and re.fullmatch(pattern, folded(name))
     ]
     return found[0] if len(found) == 1 else None
 
@@ -240,6 +238,7 @@ def _positions(
             positions[role] = at
     # pandas writes its index under a blank name.
     free = [at for at, name in enumerate(names) if at not in positions.values() and name != ""]
+    settled = dict(positions)
     for role in unsettled:
         if role in positions or not free:
             continue
@@ -252,6 +251,9 @@ def _positions(
         positions[role] = free.pop(0)
     if not positions.keys() >= {"user", "item"}:
         raise ValueError(f"{table.description} needs a column of users and one of items")
+    refuse_misplaced(
+        table, RATING_ROLES, settled, {r: at for r, at in positions.items() if r not in settled}
+    )
     return positions
 
 

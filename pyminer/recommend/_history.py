@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +24,7 @@ class History(NamedTuple):
     items: Labels
     matrix: SparseRows  # users by items
     times: Floats  # of its entries, or empty
+    is_rated: bool  # or else the values are counts
 
 
 class Change(NamedTuple):
@@ -68,55 +68,57 @@ class _Numbering:
 
 
 def extend(
-    old: History | None, ratings: Ratings, listed_items: Labels | None, add_up: bool
+    old: History | None, ratings: Ratings, listed_items: Labels | None, is_rated: bool | None
 ) -> tuple[History, Change, Change]:
-    """Add the ratings. `listed_items` are known even without any."""
+    """Add the ratings. `listed_items` are known even without any.
+
+    If `is_rated` is None, the values are ratings unless several users have nothing but ones.
+    """
     with _reading(ratings) as read:
-        seen_users, seen_items = _ids.Seen(), _ids.Seen()
+        seen_users, seen_items, are_ones = _ids.Seen(), _ids.Seen(), True
         for events in read():
             seen_users.add(events.users)
             seen_items.add(events.items)
+            are_ones = are_ones and is_rated is None and bool(np.all(events.ratings == 1))
         from_files = ratings.is_from_files
         users = _Numbering("user", old.users if old else None, None, seen_users.all(), from_files)
         items = _Numbering(
             "item", old.items if old else None, listed_items, seen_items.all(), from_files
         )
-        old_times = old.times if old else NO_TIMES
-        is_timed = not add_up and (ratings.has_times or len(old_times) > 0)
-
-        def times_or(times: Floats | None, usual: Callable[[], float], n: int) -> Floats:
-            return (
-                NO_TIMES
-                if not is_timed
-                else np.full(n, usual())
-                if times is None or not len(times)
-                else times
-            )
-
-        def old_batches(matrix: SparseRows) -> Iterator[Batch]:
-            for rows, entries, load in matrix.loads(load_size()):
-                yield Batch(
-                    load.repeat(users.change.places[rows]),
-                    items.change.places[load.columns],
-                    load.values,
-                    times_or(old_times[entries], lambda: -np.inf, len(load.values)),
-                )
-
-        new_batches = (
+        if is_rated is None:
+            is_rated = not (are_ones and len(users.labels) > 1)
+        if not len(users.labels):
+            raise ValueError("there are no ratings to learn from")
+        new = (
             Batch(
                 users.renumber(events.user_codes, events.users),
                 items.renumber(events.item_codes, events.items),
                 _values_of(events),
-                times_or(events.times, old_times.max, len(events.user_codes)),
+                events.times if is_rated and events.times is not None else NO_TIMES,
             )
             for events in read()
         )
-        nothing = Batch(every(0), every(0), np.empty(0, np.float32))
-        batches = chain(
-            old_batches(old.matrix) if old else [], new_batches if len(users.labels) else [nothing]
+        batches = (
+            _after(old, new, is_rated and ratings.has_times, users.change, items.change)
+            if old
+            else new
         )
-        matrix, times = gather(batches, (len(users.labels), len(items.labels)), add_up)
-    return History(users.labels, items.labels, matrix, times), users.change, items.change
+        matrix, times = gather(batches, (len(users.labels), len(items.labels)), not is_rated)
+    return History(users.labels, items.labels, matrix, times, is_rated), users.change, items.change
+
+
+def _after(
+    old: History, new: Iterator[Batch], are_timed: bool, users: Change, items: Change
+) -> Iterator[Batch]:
+    """Yield the old events and then the new. If only one kind has times, the new count as later."""
+    for rows, entries, load in old.matrix.loads(load_size()):
+        times = (
+            old.times[entries] if len(old.times) else np.full(len(load.values) * are_timed, -np.inf)
+        )
+        yield Batch(load.repeat(users.places[rows]), items.places[load.columns], load.values, times)
+    latest = old.times.max() if len(old.times) and not are_timed else None
+    for batch in new:
+        yield batch if latest is None else batch._replace(times=np.full(len(batch.rows), latest))
 
 
 @contextmanager

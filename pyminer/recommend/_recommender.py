@@ -45,7 +45,7 @@ class Recommender(Model):
         "_headers": Value(dict),
         "_backend": Value(str),
     }
-    # Whether the model takes its values as ratings. None: if there are any.
+    # Whether the model takes its values as ratings. None leaves it to the data.
     _rates: ClassVar[bool | None] = None
 
     def __sklearn_tags__(self) -> Tags:
@@ -179,16 +179,19 @@ class Recommender(Model):
         old = self._history if self.__sklearn_is_fitted__() else None
         ratings = self._read(X, y)
         if old is None:
-            self._is_rated = ratings.has_ratings if self._rates is None else self._rates
             self._headers, self._backend = dict(ratings.headers), ratings.backend
-        if self._is_rated:
+        is_rated = old.is_rated if old else self._rates
+        if is_rated:
             self._require_ratings(ratings)
-        history, users, items = extend(old, ratings, self._list_items(ratings), not self._is_rated)
+        elif not ratings.has_ratings:
+            is_rated = False
+        history, users, items = extend(old, ratings, self._list_items(ratings), is_rated)
         matrix = history.matrix
         if not len(matrix.values):
             raise ValueError("there are no ratings to learn from")
         self._users, self._items, self._history = history.users, history.items, history
         self._offsets, self._columns, self._values = matrix.offsets, matrix.columns, matrix.values
+        self._is_rated = history.is_rated
         self._times = history.times if len(history.times) else None
         if self._is_rated:
             *scale, self._user_biases, self._item_biases = native.fit_biases(
@@ -288,7 +291,13 @@ class Recommender(Model):
     def _history(self) -> History:
         matrix = SparseRows(self._offsets, self._columns, self._values, len(self._items))
         times = vars(self).get("_times")
-        return History(self._users, self._items, matrix, np.empty(0) if times is None else times)
+        return History(
+            self._users,
+            self._items,
+            matrix,
+            np.empty(0) if times is None else times,
+            self._is_rated,
+        )
 
     @cached_property
     def _counts(self) -> Integers:

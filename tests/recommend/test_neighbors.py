@@ -19,7 +19,7 @@ def test_the_baseline_solves_its_ridge_regression():
     targets = frame["rating"] - frame["rating"].mean()
     expected = np.linalg.solve(design.T @ design + ridge, design.T @ targets)
     model = Baseline(7, item_regularization=2).fit(frame)
-    np.testing.assert_allclose([*model.user_biases_, *model.item_biases_], expected, atol=1e-4)
+    np.testing.assert_allclose([*model.user_biases_, *model.item_biases_], expected, atol=5e-4)
 
 
 def baseline_of(frame):

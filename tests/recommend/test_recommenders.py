@@ -214,3 +214,9 @@ def test_model_selection():
         assert search.best_params_ == {"regularization": 0.05}
     likes = ratings(n=1500).query("rating > 3.5")[["user", "item"]]
     assert (cross_val_score(ImplicitALS(4), likes, cv=folds) > 0.5).all()
+
+
+@pytest.mark.parametrize("name", ["users", "items", "content"])
+def test_values_that_are_all_one_are_events(name):
+    events = pd.concat([ratings(), ratings()[:300]])[["user", "item"]]
+    assert MODELS[name]().fit(events.assign(x=1)).query().equals(MODELS[name]().fit(events).query())
