@@ -16,6 +16,13 @@ from benchmarks.recommend.inputs import as_matrix, ratings, train_and_test
 from pyminer.recommend import ImplicitALS, ItemKNN
 
 NAMES = ["MovieLens", "retail", "2M generated", "1M wide"]
+# The most precise of the settings that were tried: implicit's ridge, and pyminer's parameters.
+TUNED = {
+    "MovieLens": (46, {"regularization": 30, "biases": False}),
+    "retail": (170, {}),
+    "2M generated": (104, {"regularization": 95, "biases": False}),
+    "1M wide": (70, {"regularization": 35}),
+}
 
 
 def new_peer(model, regularization=0.01):
@@ -43,33 +50,26 @@ def fitted(name):
 def test_als(race, name):
     (model, seen, _), test = fitted(name), train_and_test(name)[1]
     users = np.intersect1d(test["user"], np.flatnonzero(np.diff(seen.indptr)))[:3000]
+    peer_ridge, settings = TUNED[name]
+    tuned = ImplicitALS(**settings)
     wanted = test["user"].to_numpy(np.int64) << 32 | test["item"].to_numpy()
 
     def theirs():
-        # Of 0.25, 0.5, 1, 2 and 4 times this ridge, twice gives implicit its best mean precision.
-        peer = new_peer(model, 2 * model.regularization_)
+        peer = new_peer(tuned, peer_ridge)
         with threadpool_limits(1, "blas"):
             peer.fit(seen, show_progress=False)
         return peer
 
-    def as_precise(model, peers):
-        lists = (
-            model.query(users)["item"].to_numpy().reshape(-1, 10),
-            peers["implicit"].recommend(users, seen[users])[0],
-        )
-        own, other = (
-            np.isin(users[:, None].astype(np.int64) << 32 | items, wanted).mean() for items in lists
-        )
-        assert own >= 0.97 * other
-        return f"precision at 10: {own:.4f} against {other:.4f}"
+    def as_precise(tuned, peers):
+        lists = [found.query(users)["item"].to_numpy().reshape(-1, 10) for found in (tuned, model)]
+        lists.append(peers["implicit"].recommend(users, seen[users])[0])
+        keys = users[:, None].astype(np.int64) << 32
+        own, usual, other = (np.isin(keys | items, wanted).mean() for items in lists)
+        assert own >= 0.99 * other
+        return f"precision at 10: {own:.4f} against {other:.4f}, both tuned; by default {usual:.4f}"
 
-    race(
-        f"ImplicitALS, {name}, 64 factors, 15 epochs",
-        lambda: ImplicitALS().fit(seen),
-        {"implicit": theirs},
-        as_precise,
-        3,
-    )
+    job = f"ImplicitALS, {name}, 64 factors, 15 epochs"
+    race(job, lambda: tuned.fit(seen), {"implicit": theirs}, as_precise, 3)
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -37,6 +37,31 @@ int64_t settle(span<T> row, bool add_up) {
   return n_kept;
 }
 
+// Whether the events are in order and without repeats, as those of a matrix are.
+bool is_settled(Events events) {
+  const auto key = [&](size_t at) { return int64_t{events.rows[at]} << 32 | events.columns[at]; };
+  for (size_t first = 1; first < events.rows.size(); first += 1024) {
+    int n_descents = 0;
+    const size_t end = std::min(first + 1024, events.rows.size());
+    for (size_t at = first; at < end; ++at) n_descents += key(at) <= key(at - 1);
+    if (n_descents > 0) return false;
+  }
+  return true;
+}
+
+Sparse copy_settled(Events events, int64_t n_rows) {
+  Sparse result;
+  Vector<int64_t>& offsets = result.columns.offsets;
+  offsets.assign(n_rows + 1, 0);
+  for (int64_t end = 0; const int32_t row : events.rows) offsets[row + 1] = ++end;
+  for (int64_t row = 0; row < n_rows; ++row)
+    offsets[row + 1] = std::max(offsets[row + 1], offsets[row]);
+  append(result.columns.values, events.columns);
+  append(result.values, events.values);
+  append(result.times, events.times);
+  return result;
+}
+
 template <class T>
 Sparse collect_as(Events events, int64_t n_rows, bool add_up, Monitor& monitor) {
   constexpr bool kIsTimed = std::is_same_v<T, TimedEntry>;
@@ -98,6 +123,7 @@ Sparse collect(Events events, int64_t n_rows, int64_t n_columns, bool add_up, Mo
   require(n_rows >= 0, "the number of rows is negative");
   check_indices(events.rows, n_rows);
   check_indices(events.columns, n_columns);
+  if (is_settled(events)) return copy_settled(events, n_rows);
   return events.times.empty() ? collect_as<Entry>(events, n_rows, add_up, monitor)
                               : collect_as<TimedEntry>(events, n_rows, add_up, monitor);
 }

@@ -11,7 +11,7 @@ using namespace simd::factors;
 constexpr float kTiny = std::numeric_limits<float>::min();
 constexpr int64_t kTermsPerCheckpoint = 1 << 22;
 // A scan costs this many times less for a column than a second visit does for a term.
-constexpr int64_t kScanAdvantage = kWidth;
+constexpr int64_t kScanAdvantage = kWidth / 2;
 // Sorting this many more candidates costs no more than ruling them out.
 constexpr int64_t kSpare = 6;
 using Weighted = Two;  // a sum and its weight
@@ -85,8 +85,9 @@ class Ranker {
     return n_terms;
   }
 
+  // Inlined, its loop would run short of registers.
   template <bool kNotesColumns>
-  void add_terms(int32_t row, Monitor& monitor) {
+  [[gnu::noinline]] void add_terms(int32_t row, Monitor& monitor) {
     const Rule rule = task_.product.rule;
     const float* lefts = left_.values_of(row);
     Cell* const cells = cells_.data();
@@ -97,18 +98,18 @@ class Ranker {
       const float left = *lefts++, *const values = right_.values_of(middle);
       const Weighted slope = {left, float(rule == Rule::kRightMean)};
       const Weighted base = {0, rule == Rule::kLeftMean ? left : float(rule == Rule::kShrunk)};
-      const auto add = [&](int64_t at) {
+      const auto add = [&](int64_t at, int32_t column) {
         if constexpr (std::is_same_v<Cell, float>) {
-          cells[columns[at]] += left * values[at];
+          cells[column] += left * values[at];
         } else {
-          cells[columns[at]] += slope * values[at] + base;
+          cells[column] += slope * values[at] + base;
         }
       };
       if constexpr (kNotesColumns) {
-        for (int64_t at = 0; at < n; *noted++ = columns[at++]) add(at);
+        for (int64_t at = 0; at < n; ++at) add(at, *noted++ = columns[at]);
       } else {
 #pragma GCC unroll 4
-        for (int64_t at = 0; at < n; ++at) add(at);
+        for (int64_t at = 0; at < n; ++at) add(at, columns[at]);
       }
       if ((unchecked_ += n) > kTermsPerCheckpoint) {
         unchecked_ = 0;
@@ -124,7 +125,7 @@ class Ranker {
   void choose(Score score) {
     Cell* const cells = cells_.data();
     float* const scores = scores_.data();
-    int32_t* const columns = columns_.data();
+    const int32_t* const columns = columns_.data();
     const int32_t* const positions = task_.positions.data();
     const int64_t n_columns = right_.n_columns;
     const bool bars_some = !task_.finds_neighbors && std::ssize(task_.eligible) < n_columns;
@@ -140,12 +141,17 @@ class Ranker {
       if (is_blank(cells[column])) best_.emplace_back(score(Cell{}, column), uint32_t(at));
     }
     for (const int32_t column : barred_) cells[column] = Cell{};
-    int64_t n = 0;  // barred columns and second visits find a blank cell
-    for (const int32_t column : span(columns, n_terms_)) {
-      const Cell cell = std::exchange(cells[column], Cell{});
-      scores[n] = score(cell, column);
-      columns[n] = column;
-      n += !is_blank(cell) && !(bars_some && positions[column] < 0);
+    // Barred columns and second visits find a blank cell, which scores 0 as a neighbour.
+    const int64_t n = n_terms_;
+    if (task_.finds_neighbors) {
+      for (int64_t at = 0; at < n; ++at)
+        scores[at] = score(std::exchange(cells[columns[at]], Cell{}), columns[at]);
+    } else {
+      for (int64_t at = 0; at < n; ++at) {
+        const Cell cell = std::exchange(cells[columns[at]], Cell{});
+        const float choices[2] = {score(cell, columns[at]), kNever};
+        scores[at] = choices[is_blank(cell) | (positions[columns[at]] < 0)];
+      }
     }
     keep_highest(n, columns);
   }
