@@ -8,7 +8,7 @@ import numpy as np
 from pyminer._arrow import offsets_of
 from pyminer._checks import check_bool, check_float, check_seed
 from pyminer._native import recommend as native
-from pyminer._state import Array
+from pyminer._state import Array, Value
 from pyminer._types import AnyArray, Codes, Floats, RaggedCodes
 from pyminer.recommend._factors import FactorModel
 from pyminer.recommend._history import Change
@@ -17,7 +17,7 @@ from pyminer.recommend._sorting import new_spool
 from pyminer.recommend._temporal import TEMPORAL_STATE, TemporalBiases
 
 # Ratings are shuffled within loads of this many, so it is part of the result.
-_LOAD_SIZE = 1 << 22
+_LOAD_SIZE = 1 << 21
 _SMALLEST_BLOCK, _LARGEST_SIDE = 2048, 32
 
 
@@ -68,10 +68,12 @@ class MatrixFactorization(FactorModel):
     _state = {
         **FactorModel._state,
         **TEMPORAL_STATE,
+        "mean_": Value(float),
         "user_biases_": Array(np.float32, "users"),
         "item_biases_": Array(np.float32, "items"),
     }
     _rates = True
+    mean_: float
 
     def __init__(
         self,
@@ -94,10 +96,6 @@ class MatrixFactorization(FactorModel):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    @property
-    def mean_(self) -> float:
-        return float(self._scale[0])
-
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_float("regularization", self.regularization, 0, 1e6)
@@ -108,19 +106,25 @@ class MatrixFactorization(FactorModel):
     def _learn(self, users: Change, items: Change) -> None:
         matrix, seed = self._history.matrix, check_seed(self.random_state)
         of_users, of_items = self._starting_factors(users, items)
+        user_biases, item_biases = (
+            self._starting_biases(users, "user"),
+            self._starting_biases(items, "item"),
+        )
+        if self.biases and len(users.places):  # so that a new mean moves nobody's predictions
+            user_biases[users.places] += self.mean_ - self._scale[0]
+        self.mean_ = float(self._scale[0])
         temporal = TemporalBiases.fit(self._history, self._deviations) if self.temporal else None
         for name, part in zip_longest(TEMPORAL_STATE, temporal or ()):
             setattr(self, name, part)
-        trained = which(users.is_touched & (matrix.lengths > 0))
-        blocks, side, counts = self._arrange(trained, temporal, seed)
+        user_paces = users.is_touched & (matrix.lengths > 0)
+        blocks, side, counts = self._arrange(which(user_paces), temporal, seed)
         # An item moves only as far as the ratings at hand speak for all that it has.
         item_paces = counts * inverse(self._counts)
-        user_paces = users.is_touched & (matrix.lengths > 0)
         of_users, self.user_biases_, of_items, self.item_biases_ = native.descend(
             blocks,
             side,
-            (of_users, self._starting_biases(users, "user"), user_paces.astype(np.float32)),
-            (of_items, self._starting_biases(items, "item"), item_paces.astype(np.float32)),
+            (of_users, user_biases, user_paces.astype(np.float32)),
+            (of_items, item_biases, item_paces.astype(np.float32)),
             self.n_epochs,
             self.learning_rate,
             self.regularization,

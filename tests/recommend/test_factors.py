@@ -55,6 +55,14 @@ def test_a_new_user_is_learned_and_the_others_stay():
         model.set_params(n_factors=9).partial_fit(frame)
 
 
+def test_strangers_with_other_items_change_no_prediction():
+    frame = ratings()
+    model = MatrixFactorization(4).fit(frame)
+    before = model.predict(frame)
+    model.partial_fit(frame.assign(user=frame["user"] + 100, item=frame["item"] + 100, rating=2.5))
+    np.testing.assert_allclose(model.predict(frame), before, atol=1e-5)
+
+
 def test_batches_learn_nearly_as_well_as_one_fit():
     train, test = split(real("FilmTrust"))
     model = MatrixFactorization(20)
