@@ -50,10 +50,12 @@ def test_scores_are_cosines_of_profiles(width, density, is_rated):
 
 
 @pytest.mark.parametrize("features", FORMS)
-def test_each_form_of_features_gives_the_same(features):
+def test_each_form_of_features_gives_the_same_and_can_be_saved(features, tmp_path):
     expected = ContentBased(GENRES).fit(RATED).query()
     model = ContentBased(features).fit(RATED)
     pd.testing.assert_frame_equal(model.query(), expected)
+    pyminer.save(model, tmp_path / "model")
+    pd.testing.assert_frame_equal(pyminer.load(tmp_path / "model").fit(RATED).query(), expected)
 
 
 def test_new_features_are_taken_up_by_partial_fit():
