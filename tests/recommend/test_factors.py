@@ -76,7 +76,7 @@ def test_diverging_is_an_error():
         MatrixFactorization(learning_rate=10).fit(ratings())
 
 
-# Surprise's errors on the same folds, as benchmarks/recommend measures them: SVD and KNNBaseline.
+# Just below the errors of Surprise's SVD and KNNBaseline on these folds: see benchmarks/recommend.
 @pytest.mark.parametrize(
     ("name", "of_svd", "of_knn"), [("MovieLens", 0.87, 0.87), ("FilmTrust", 0.80, 0.80)]
 )
