@@ -3,6 +3,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdio>
+#include <cstdlib>
 #include <mutex>
 #include <system_error>
 #include <thread>
@@ -48,6 +49,16 @@ void move_off_this_core([[maybe_unused]] std::thread& thread) {
     pthread_setaffinity_np(thread.native_handle(), sizeof allowed, &allowed);
   }
 #endif
+}
+
+// A thread's first exception allocates a record, and aborts the process if that fails. So a new
+// thread makes it at once. If memory has run out already, the thread must leave the work to others.
+bool prepare_to_throw() {
+  void* volatile room = std::malloc(1 << 14);
+  if (room == nullptr) return false;
+  std::free(room);
+  [[maybe_unused]] const volatile int n_in_flight = std::uncaught_exceptions();
+  return true;
 }
 
 std::string format_bytes(double bytes) {
@@ -123,9 +134,7 @@ class Monitor::Team {
   }
 
   void serve(int worker, uint64_t served) {
-    // A thread's first exception allocates its record, and aborts the process if that fails. So it
-    // is made now, and not when memory has run out.
-    [[maybe_unused]] const volatile int n_in_flight = std::uncaught_exceptions();
+    const bool may_work = prepare_to_throw();
     for (;; ++served) {
       const auto started = [&] { return round_ != served; };
       if (!spin_until(started)) {
@@ -133,7 +142,7 @@ class Monitor::Team {
         round_started_.wait(lock, started);
       }
       if (task_ == nullptr) return;
-      work(worker);
+      if (may_work) work(worker);
       if (--n_busy_ == 0) {
         const std::lock_guard lock(mutex_);
         round_finished_.notify_one();
