@@ -10,6 +10,8 @@ SHAPES = ROWS | {
     "classes that alternate": lambda n: (np.arange(n, dtype=float)[:, None], np.arange(n) % 2),
     "a category for each row": lambda n: ({"id": [*map(str, range(n))]}, np.arange(n) % 7 // 4),
 }
+# The best split peels off a few rows at a time, so the tree itself is as deep as the data is long.
+DEEP = ["classes that alternate"]
 MODELS = [
     tree.DecisionTreeClassifier(),
     tree.DecisionTreeRegressor(),
@@ -27,7 +29,7 @@ def words(n):
 
 JOBS = [
     *(
-        Job(f"{type(model).__name__}, {shape}", 10_000, make, learn(model))
+        Job(f"{type(model).__name__}, {shape}", 10_000, make, learn(model), 1 + (shape in DEEP))
         for model in MODELS
         for shape, make in SHAPES.items()
     ),

@@ -316,8 +316,16 @@ void Splitter<kPair>::offer_values(int32_t feature, span<Valued> rows, bool has_
     const double of_zeros = totals_[stat] - gaps_[stat] - sums[stat];
     for (int64_t at = group; at >= 0 && rows[at].value >= 0; --at) running(stat)[at] += of_zeros;
   }
-  const Cut cut = find_cut(group + 1, gaps_.data());
+  // The order of rare categories means nothing, and the best cut in it would peel off a few rows at
+  // a time. So it is cut in its middle half, and a column of ids gives a tree of logarithmic depth.
+  const bool is_halved = bins_.scale(feature) == Scale::kCategories && group > 64 && gaps_[0] == 0;
+  const int64_t first = is_halved ? group / 4 : 0, n_groups = group + 1 - 2 * first;
+  for (int64_t stat = 0; is_halved && stat < width; ++stat) {
+    std::copy(running(stat) + first, running(stat) + first + n_groups, running(stat));
+  }
+  Cut cut = find_cut(n_groups, gaps_.data());
   if (cut.last_left < 0) return;
+  cut.last_left += first;
   best.feature = feature;
   best.has_subset = false;
   best.gaps_go_right = cut.gaps_go_right;

@@ -261,3 +261,10 @@ def test_adult_from_its_file():
     )
     predicted = tree.predict(data_path("tables/adult.test.gz"))
     assert np.mean((predicted == ">50K") == adult("test")[1]) > 0.855
+
+
+def test_a_column_of_ids_gives_a_shallow_tree():
+    ids, y = {"id": [*map(str, range(5000))]}, np.arange(5000) % 7 // 4
+    model = DecisionTreeClassifier().fit(ids, y)
+    assert model.score(ids, y) == 1
+    assert model.get_depth() < 100
