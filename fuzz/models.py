@@ -58,7 +58,11 @@ def alter_contents(header, arrays, source):
             name = source.PickValueInList(list(arrays))
             try:
                 arrays[name] = alter_array(arrays[name], source)
-            except (ValueError, TypeError):  # an earlier change made it text, or the like
+            except (
+                ValueError,
+                TypeError,
+                RuntimeError,
+            ):  # an earlier change made it text, or the like
                 continue
         else:
             container, key = source.PickValueInList(list(altering.places(header)))
@@ -96,7 +100,13 @@ def main(argument="10"):
             folder.cleanup()
             os._exit(0)  # libFuzzer itself can only count wall time
 
-    options = ["-max_len=64", "-len_control=0", "-timeout=1200", "-rss_limit_mb=4096"]
+    options = [
+        "-max_len=64",
+        "-len_control=0",
+        "-timeout=1200",
+        "-rss_limit_mb=4096",
+        "-report_slow_units=1200",
+    ]
     atheris.Setup([sys.argv[0], *options, *[argument] * is_replay], try_one)
     atheris.Fuzz()
 

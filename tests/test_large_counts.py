@@ -33,7 +33,7 @@ def test_more_items_than_that_in_one_call():
 def test_a_dense_matrix_with_more_cells_than_that():
     X = np.zeros((BEYOND // 64 + 1, 64), np.float32)
     X[-1, -1] = 1
-    few, y = X[-2:], [0, 1]
+    few, y = X[-2:].copy(), [0, 1]
     for model in (LinearSVM(100), DecisionTreeClassifier()):
         assert np.flatnonzero(model.fit(few, y).predict(X)).tolist() == [len(X) - 1]
     X[-1, -1] = np.nan

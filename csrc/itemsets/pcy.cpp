@@ -27,8 +27,12 @@ class BucketCounter {
 
   // For a basket with many times more pairs than buckets. It holds no pair twice, so each bucket
   // still bounds the count of each of its pairs.
-  void add_to_all() {
-    for (uint32_t& count : buckets_) count += count != UINT32_MAX;
+  void add_to_all(Monitor& monitor) {
+    const size_t step = std::min<size_t>(buckets_.size(), 1 << 20);
+    for (size_t start = 0; start < buckets_.size(); start += step) {
+      monitor.checkpoint();
+      for (uint32_t& count : buckets_.subspan(start, step)) count += count != UINT32_MAX;
+    }
   }
 
   void flush() {
@@ -65,8 +69,7 @@ void count_buckets(SetsView baskets, span<const uint32_t> item_hashes, span<uint
     for (int64_t row = begin, n_since_check = 0; row < end; ++row) {
       const int64_t n = baskets.length(row);
       if (n * (n - 1) / 2 > kMostPairs) {
-        counter.add_to_all();
-        monitor.checkpoint();
+        counter.add_to_all(monitor);
         continue;
       }
       if (std::ssize(hashes) < n + kLanes) hashes.resize(2 * n + kLanes, 0);
