@@ -25,14 +25,14 @@ def test_deepwalk_on_blogcatalog():
 @pytest.mark.parametrize("motif", ["edge", "triangle", "M4"])
 def test_departments(motif):
     graph, groups = pyminer.Graph(edges("email-Eu-core")), departments()
-    for eps, cut in ((1e-6, "lowest"), (1e-6, "first"), (None, "lowest")):
+    for eps, cut in ((1e-6, "lowest"), (1e-6, "first"), (1e-3, "lowest")):
         search = LocalCommunity(eps=eps, motif=motif).fit(graph)
         scores = [
             [set_f1(search.query(seed, cut=cut).nodes, group) for seed in group] for group in groups
         ]
         best, mean = (np.mean([*map(summary, scores)]) for summary in (np.max, np.mean))
         print(
-            f"\n{motif}, eps {eps}, {cut}: F1 {best:.3f} from the best seed, {mean:.3f} on average"
+            f"\n{motif}, eps {eps:g}, {cut}: F1 {best:.3f} from the best seed, {mean:.3f} on average"
         )
     clusters = MotifClustering(motif, n_clusters=42).fit_predict(graph)
     found = [np.flatnonzero(clusters == number) for number in range(42)]

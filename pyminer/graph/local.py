@@ -68,8 +68,7 @@ class LocalCommunity(NodeModel):
         probability alpha has the damping (1 - alpha) / (1 + alpha).
     eps
         Rank is pushed until each node's residual is below eps times its degree, which is measured in
-        edges of average weight. A smaller eps looks further. By default it is 16 over the number of
-        edges, within [1e-6, 1e-3], which keeps the search to a part of the graph.
+        edges of average weight. A smaller eps looks further.
     motif
         Weigh the edges by a motif of `MotifClustering`, and minimise its conductance.
     n_jobs
@@ -104,7 +103,7 @@ class LocalCommunity(NodeModel):
         self,
         damping: float = 0.85,
         *,
-        eps: float | None = None,
+        eps: float = 1e-6,
         motif: str | None = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -117,11 +116,9 @@ class LocalCommunity(NodeModel):
     def fit(self, X: Any, y: None = None) -> Self:
         """Prepare a `Graph`, or anything that makes one, for queries."""
         self._damping = check_float("damping", self.damping, 0, 1, "[)")
-        eps = None if self.eps is None else check_float("eps", self.eps, ends="()")
+        self._eps = check_float("eps", self.eps, ends="()")
         motif = check_choice("motif", self.motif, (None, *MOTIFS)) or "edge"
         self._offsets, self._neighbors, self._weights = motif_lists(self._open(X), motif)
-        # Once a search covers the graph, its best cut is a half of the graph and no community.
-        self._eps = eps or min(max(32 / (len(self._neighbors) + 1), 1e-6), 1e-3)
         return self
 
     @querying

@@ -1,12 +1,14 @@
 """What the selectors share: their parameters, their results and `transform`."""
 
+import sys
 from collections.abc import Mapping
-from typing import Any, Self
+from functools import wraps
+from typing import Any, Self, cast
 
 import numpy as np
 
 from pyminer._labels import Labels
-from pyminer._model import Model
+from pyminer._model import Method, Model
 from pyminer._sparse import checked_csr, is_sparse
 from pyminer._state import Array, LabelsOf, Value
 from pyminer._summary import count, spell
@@ -16,6 +18,21 @@ from pyminer.engines import on_cluster
 from pyminer.submodular._amounts import Positions, are_row_numbers, index_is_positions, is_pandas
 from pyminer.submodular._greedy import Found, Greedy
 from pyminer.submodular.objective import Objective
+
+
+def ignoring_y(fit: Method) -> Method:
+    """Drop the y that a Pipeline or a search passes in the place of `weights` or `costs`.
+
+    Class labels look just like weights, so only the caller tells the two apart.
+    """
+
+    @wraps(fit)
+    def run(self: Model, /, *args: Any, **kwargs: Any) -> Any:
+        caller = sys._getframe(1).f_globals.get("__name__", "")
+        is_from_sklearn = caller.startswith(("sklearn.", "imblearn."))
+        return fit(self, *(args[:1] if is_from_sklearn else args), **kwargs)
+
+    return cast(Method, run)
 
 
 class Selector(Model):
@@ -59,10 +76,11 @@ class Selector(Model):
             X, self._selected, self._by_label, self._by_number, self.positions_, self.n_candidates_
         )
 
-    def fit_transform(self, X: Any, y: Any = None, **kwargs: Any) -> Any:
+    @ignoring_y
+    def fit_transform(self, X: Any, *args: Any, **kwargs: Any) -> Any:
         """Fit, with any further arguments of `fit`, and transform the same data."""
         X = list(X) if hasattr(X, "__next__") else X
-        return self.fit(X, y, **kwargs).transform(X)
+        return self.fit(X, *args, **kwargs).transform(X)
 
     def _facts(self) -> str:
         return f"{len(self.gains_):,} of {count(self.n_candidates_, 'candidate')}, value {spell(self.value_)}"
@@ -70,10 +88,7 @@ class Selector(Model):
     def _preview(self) -> Table:
         return make_table({"selected": self._selected.values, "gain": self.gains_}, "pandas")
 
-    def _greedy(self, y: Any) -> Greedy:
-        """y is what a Pipeline passes along, and plays no part."""
-        if isinstance(y, Mapping):
-            raise TypeError("pass weights= or costs= by name: the second argument is an unused y")
+    def _greedy(self) -> Greedy:
         return Greedy(self.k, self.budget, self.optimizer, self.epsilon, self.random_state)
 
     def _select(self, greedy: Greedy, objective: Objective, costs: Any) -> Self:

@@ -10,7 +10,7 @@ from pyminer._types import Floats
 from pyminer.data.baskets import Baskets
 from pyminer.engines import on_cluster
 from pyminer.submodular._amounts import as_numbers, is_keyed, match_amounts, row_labels
-from pyminer.submodular._selector import Selector
+from pyminer.submodular._selector import Selector, ignoring_y
 from pyminer.submodular.objective import Objective
 
 
@@ -72,14 +72,15 @@ class MaxCoverage(Selector):
     (['a', 'c'], [3.0, 1.0], 4.0)
     """
 
+    @ignoring_y
     @fitting
-    def fit(self, sets: Any, y: Any = None, *, weights: Any = None, costs: Any = None) -> Self:
+    def fit(self, sets: Any, weights: Any = None, costs: Any = None) -> Self:
         """Choose among sets: a `Baskets`, or anything that makes one.
 
         `weights` maps each item to its worth; for integer items, a list indexed by them will do.
         `costs` maps each set's label to its cost, or lists them in order.
         """
-        return self._select(self._greedy(y), CoverageObjective(sets, weights), costs)
+        return self._select(self._greedy(), CoverageObjective(sets, weights), costs)
 
     @querying
     def transform(self, X: Any) -> Any:

@@ -13,6 +13,7 @@ from pyminer._native import submodular as native
 from pyminer._types import AnyArray, Floats
 from pyminer.submodular._amounts import match_weights
 from pyminer.submodular._features import RowSelector, entries_of, read_features
+from pyminer.submodular._selector import ignoring_y
 from pyminer.submodular.objective import Objective
 
 Maker: TypeAlias = Callable[[], native.Objective]
@@ -83,13 +84,14 @@ class FacilityLocation(RowSelector):
         )
         self.metric = metric
 
+    @ignoring_y
     @fitting
-    def fit(self, X: Any, y: Any = None, *, weights: Any = None, costs: Any = None) -> Self:
+    def fit(self, X: Any, weights: Any = None, costs: Any = None) -> Self:
         """Choose among the rows of X, a `Rows` or anything that makes one.
 
         `weights` says how much each point counts. Dense float32 rows are compared in float32.
         """
-        greedy = self._greedy(y)
+        greedy = self._greedy()
         return self._select(
             greedy, FacilityLocationObjective(X, weights, metric=self.metric), costs
         )

@@ -15,7 +15,7 @@ from pyminer._types import Codes, Floats
 from pyminer.data.graph import Graph
 from pyminer.submodular._diffusion import Diffusion, read_diffusion, seed_stream
 from pyminer.submodular._reverse_sets import select_seeds
-from pyminer.submodular._selector import Selector
+from pyminer.submodular._selector import Selector, ignoring_y
 from pyminer.submodular.objective import Objective
 
 _FIT, _QUERY = 0, 1  # each has its own stream of seeds
@@ -126,10 +126,11 @@ class InfluenceMaximization(Selector):
         self.algorithm = algorithm
         self.n_simulations = n_simulations
 
+    @ignoring_y
     @fitting
-    def fit(self, graph: Any, y: Any = None, *, costs: Any = None) -> Self:
+    def fit(self, graph: Any, costs: Any = None) -> Self:
         """Choose seeds in a `Graph`, or anything that makes one. `costs` maps nodes to costs."""
-        greedy = self._greedy(y)
+        greedy = self._greedy()
         check_choice("algorithm", self.algorithm, ("auto", "celf"))
         n_worlds = check_int("n_simulations", self.n_simulations, 1, _MOST_SIMULATIONS)
         diffusion = read_diffusion(graph, self.model, self.probability)

@@ -18,7 +18,7 @@ from pyminer.data.cells import Field, cast_or_none
 from pyminer.data.files.options import FileOptions
 from pyminer.data.tables import FileTable, FrameTable, open_table
 from pyminer.submodular._amounts import match_weights
-from pyminer.submodular._selector import Selector
+from pyminer.submodular._selector import Selector, ignoring_y
 from pyminer.submodular.objective import Objective
 
 _COLUMNS = ("cascade", "node", "time")
@@ -122,14 +122,15 @@ class OutbreakDetection(Selector):
         self.reward = reward
         self.horizon = horizon
 
+    @ignoring_y
     @fitting
-    def fit(self, events: Any, y: Any = None, *, weights: Any = None, costs: Any = None) -> Self:
+    def fit(self, events: Any, weights: Any = None, costs: Any = None) -> Self:
         """Learn from a frame, a file or tuples of (cascade, node, time).
 
         Columns with these names may come in any order. Of a node's repeats in a cascade, the
         earliest counts. `weights` maps each cascade to its worth, and `costs` each node to its cost.
         """
-        greedy = self._greedy(y)
+        greedy = self._greedy()
         objective = OutbreakObjective(events, weights, reward=self.reward, horizon=self.horizon)
         self._reward = self.reward
         has_horizon = self.reward == "time" or self.horizon is not None

@@ -9,6 +9,7 @@ from pyminer._native import submodular as native
 from pyminer._types import Floats
 from pyminer.submodular._amounts import as_numbers, match_weights
 from pyminer.submodular._features import Features, RowSelector, entries_of, read_features
+from pyminer.submodular._selector import ignoring_y
 from pyminer.submodular.objective import Objective
 
 
@@ -46,13 +47,14 @@ class ProbabilisticCoverage(RowSelector):
     [0, 2]
     """
 
+    @ignoring_y
     @fitting
-    def fit(self, X: Any, y: Any = None, *, weights: Any = None, costs: Any = None) -> Self:
+    def fit(self, X: Any, weights: Any = None, costs: Any = None) -> Self:
         """Choose among the rows of X, a `Rows` or anything that makes one, with values in [0, 1].
 
         `weights` lists the worth of each feature, or maps column names to it.
         """
-        return self._select(self._greedy(y), ProbabilisticCoverageObjective(X, weights), costs)
+        return self._select(self._greedy(), ProbabilisticCoverageObjective(X, weights), costs)
 
 
 def learn_weights(shown: Any, likes: Any, weights: Any = None, *, rate: float = 1.0) -> Floats:

@@ -53,7 +53,7 @@ CASES = [
         observe=results,
         **NO_CANDIDATES,
         bad_data=[
-            (([["a"]] * 20, {"a": 1}), "weights= or costs= by name"),
+            (([["a"]] * 20, {"a": -1}), "-1 for the item 'a'"),
             (([["a"]] * 19,), "only 19 candidates"),
         ],
         bad_parameters=LIMITS,

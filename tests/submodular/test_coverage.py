@@ -78,7 +78,7 @@ def test_a_file_and_an_iterator(tmp_path):
 def test_weights_belong_to_items():
     sets = [[2, 3], [5]]
     for weights in ([9, 9, 1, 1, 9, 3], {5: 3, 3: 1, 2: 1, 8: 9}, pd.Series({5: 3, 3: 1, 2: 1})):
-        assert MaxCoverage(2).fit(sets, weights=weights).gains_.tolist() == [3, 2]
+        assert MaxCoverage(2).fit(sets, weights).gains_.tolist() == [3, 2]
 
 
 def test_a_series_of_costs_for_unnamed_sets_is_read_in_order():

@@ -45,7 +45,7 @@ def test_against_brute_force(metric, convert, n, width, seed):
     X[0, 0] = 1
     matrix, k = similarities(X, metric), min(n, 3)
     weights = random.integers(0, 4, matrix.shape[1])
-    model = FacilityLocation(k, metric=metric).fit(convert(X), weights=weights)
+    model = FacilityLocation(k, metric=metric).fit(convert(X), weights)
     assert_greedy(model, matrix, weights)
     best = oracle.optimum(lambda rows: matrix[rows].max(axis=0, initial=0) @ weights, n, k)
     assert model.upper_bound_ >= best * (1 - 1e-6)
@@ -56,12 +56,10 @@ def test_against_brute_force(metric, convert, n, width, seed):
 def test_letters_whatever_the_optimizer_and_the_cache(metric, convert):
     X = pd.read_csv(data_path("tables/letter.csv.gz"), nrows=701).iloc[:, 1:].to_numpy(float)
     weights = np.arange(len(X)) % 5
-    lazy = FacilityLocation(30, metric=metric).fit(convert(X), weights=weights)
+    lazy = FacilityLocation(30, metric=metric).fit(convert(X), weights)
     assert_greedy(lazy, similarities(X, metric), weights)
     with pyminer.config_context(memory_limit="1MB"):
-        naive = FacilityLocation(30, metric=metric, optimizer="naive").fit(
-            convert(X), weights=weights
-        )
+        naive = FacilityLocation(30, metric=metric, optimizer="naive").fit(convert(X), weights)
     assert lazy.selected_.tolist() == naive.selected_.tolist()
     assert lazy.gains_.tolist() == naive.gains_.tolist()
 
@@ -90,7 +88,7 @@ def test_points_far_from_the_origin():
 def test_a_frame_keeps_its_labels():
     towns = pd.DataFrame({"x": [0, 1, 2, 90], "y": 0}, ["ash", "elm", "oak", "yew"])
     model = FacilityLocation(2, metric="euclidean").fit(
-        towns, weights={"ash": 1, "elm": 2, "oak": 1, "yew": 9}
+        towns, {"ash": 1, "elm": 2, "oak": 1, "yew": 9}
     )
     assert model.selected_.tolist() == ["yew", "elm"]
     pd.testing.assert_frame_equal(model.transform(towns[::-1]), towns.loc[["yew", "elm"]])

@@ -34,7 +34,7 @@ def test_textbook_choice_and_bounds(optimizer, sets, weights, data):
     k, value = data.draw(st.integers(1, len(sets))), oracle.covered(sets, weights)
     best = oracle.optimum(value, len(sets), k)
     for found in (
-        MaxCoverage(k, optimizer=optimizer).fit(sets, weights=weights),
+        MaxCoverage(k, optimizer=optimizer).fit(sets, weights),
         maximize(value, range(len(sets)), k=k, optimizer=optimizer),
     ):
         assert found.selected_.tolist() == oracle.greedy(value, len(sets), k)

@@ -137,11 +137,8 @@ def test_direction_and_budget(algorithm):
     assert (model.query(["a"]), model.query([])) == (1, 0)
     assert model.fit(Graph(edges, directed=False)).query(["a"]) == 4
     costs = dict.fromkeys("abcxy", 1) | {"hub": 5}
-    assert model.set_params(k=None, budget=2).fit(edges, costs=costs).selected_.tolist() == [
-        "x",
-        "a",
-    ]
-    assert model.set_params(budget=0.5).fit(edges, costs=costs).value_ == 0
+    assert model.set_params(k=None, budget=2).fit(edges, costs).selected_.tolist() == ["x", "a"]
+    assert model.set_params(budget=0.5).fit(edges, costs).value_ == 0
 
 
 def test_mistakes():

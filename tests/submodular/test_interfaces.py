@@ -31,7 +31,7 @@ EVENTS = [(1, "a", 0), (2, "a", 0), (3, "b", 0)]
 )
 def test_the_y_of_a_pipeline_is_not_weights(model, X, method):
     y = [0, 0, 1]
-    plain, weighted = model.fit(X).selected_.tolist(), model.fit(X, weights=y).selected_.tolist()
+    plain, weighted = model.fit(X).selected_.tolist(), model.fit(X, y).selected_.tolist()
     assert plain != weighted
     run = getattr(Pipeline([("select", model)]), method)
     run(X, y)
@@ -79,4 +79,4 @@ def test_a_shuffled_frame_selects_from_its_original():
 )
 def test_bad_weights_are_named(selector, X, weights, message):
     with pytest.raises((ValueError, TypeError), match=message):
-        selector(1).fit(X, weights=weights)
+        selector(1).fit(X, weights)

@@ -41,7 +41,7 @@ def test_against_brute_force(reward, events, horizon):
     def value(chosen):
         return value_of(events, [nodes[at] for at in chosen], reward, horizon)
 
-    model = OutbreakDetection(k, reward=reward, horizon=horizon).fit(events, weights=weights)
+    model = OutbreakDetection(k, reward=reward, horizon=horizon).fit(events, weights)
     assert model.positions_.tolist() == oracle.greedy(value, len(nodes), k)
     assert model.value_ == value(model.positions_) == model.score(events, weights)
     assert model.upper_bound_ >= oracle.optimum(value, len(nodes), k)

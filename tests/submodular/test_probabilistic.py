@@ -24,7 +24,7 @@ def test_against_brute_force(convert, X, data):
     def value(rows):
         return (1 - (1 - X[rows]).prod(axis=0)) @ weights
 
-    model = ProbabilisticCoverage(k).fit(convert(X), weights=weights)
+    model = ProbabilisticCoverage(k).fit(convert(X), weights)
     assert model.selected_.tolist() == oracle.greedy(value, n, k)
     assert model.value_ == value(model.selected_)
     assert model.upper_bound_ >= oracle.optimum(value, n, k)
@@ -38,9 +38,7 @@ def test_lazy_is_naive():
 
 def test_weights_by_column_name():
     X = pd.DataFrame({"sport": [0.9, 0], "oil": [0, 0.5]}, ["match", "opec"])
-    assert ProbabilisticCoverage(1).fit(X, weights={"oil": 2, "sport": 1}).selected_.tolist() == [
-        "opec"
-    ]
+    assert ProbabilisticCoverage(1).fit(X, {"oil": 2, "sport": 1}).selected_.tolist() == ["opec"]
 
 
 def test_a_repeated_topic_earns_less_credit():
@@ -54,7 +52,7 @@ def test_likes_draw_the_digest_to_the_readers_topics():
     for _ in range(12):
         topics = random.integers(0, 20, 200)
         X = np.eye(20)[topics] * random.uniform(0.3, 0.6, (200, 1))
-        model = ProbabilisticCoverage(10).fit(X, weights=weights)
+        model = ProbabilisticCoverage(10).fit(X, weights)
         liked = topics[model.selected_] < 4
         weights = learn_weights(model.transform(X), np.where(liked, 1, -1), weights)
         shares.append(liked.mean())
