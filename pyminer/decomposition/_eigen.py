@@ -21,6 +21,7 @@ from pyminer.decomposition._products import WAYS_OUT, interruptibly
 
 Pairs: TypeAlias = tuple[Floats, Floats]
 RANGE = 1e-6
+LARGEST_GRAM = 2048
 # Singular values below this share of the largest are rounding errors, and are returned as 0.
 _NOISE = 1e-14
 _BLOCK = 4
@@ -65,7 +66,7 @@ class Solver:
         n_vectors = 15 * (k + 8) if operator.pass_cost else 4 * k + 80
         krylov = 15 * operator.pass_cost + n_vectors * (operator.vector_cost + 0.1 * k * size)
         direct = operator.gram_cost * (6 if n_known else 1) + 0.05 * size**3 + 60 * size**2
-        return direct < krylov and size <= 2048 and 80 * size**2 < memory_limit()
+        return direct < krylov and size <= LARGEST_GRAM and 80 * size**2 < memory_limit()
 
     def _by_blocks(self, k: int, known: Floats, largest: float) -> Pairs:
         block = _BLOCK * (k // _BLOCK + 2) if self.operator.pass_cost else _BLOCK

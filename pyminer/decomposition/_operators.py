@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from pyminer import _monitor, engines
+from pyminer._blas import serial_blas
 from pyminer._matrices import Matrix
 from pyminer._native import decomposition as native
 from pyminer._types import Floats
@@ -81,10 +82,8 @@ class Partitioned:
         found = partitions.reduce(partial(_sum_batches, _survey), _add)
         if not found:
             raise ValueError("X has 0 sample(s) while a minimum of 1 is required.")
-        (self.n_rows, n_entries, is_sparse), self.moments, self._gram = (
-            found[0].tolist(),
-            *found[1:],
-        )
+        counts, self.moments, self._gram = found
+        self.n_rows, n_entries, is_sparse = counts.tolist()
         self.size = self.moments.shape[1]
         self.n_bytes = (12 if is_sparse else 8) * n_entries + 8 * self.n_rows
         self.pass_cost = 10.0 * n_entries + (3e8 if partitions.is_remote else 0)
@@ -121,7 +120,7 @@ def _sum_batches(
     summarize: Callable[[Matrix], list[Any]], partition: engines.Partition
 ) -> list[Any]:
     totals: list[Any] = []
-    with _products.serial_blas():
+    with serial_blas():
         for batch in partition:
             totals = _add(totals, summarize(Matrix(RowBatch.from_arrow(batch).X)))
     return totals

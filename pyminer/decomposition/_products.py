@@ -6,12 +6,9 @@ The rounding of BLAS depends on its threads, so it gets one, and our threads sha
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
-from scipy import linalg  # noqa: F401 (its BLAS must be loaded before the pools are listed)
-from threadpoolctl import ThreadpoolController
 
 from pyminer import _monitor
 from pyminer._config import require_memory
@@ -22,11 +19,6 @@ from pyminer.data.files.ahead import map_ahead
 
 T = TypeVar("T")
 WAYS_OUT = "Ask for fewer components, or raise memory_limit."
-_thread_pools = cache(ThreadpoolController)
-
-
-def serial_blas() -> Any:
-    return _thread_pools().limit(limits=1, user_api="blas")
 
 
 def interruptibly(factorize: Callable[[Floats], T], matrix: Floats) -> T:
@@ -84,9 +76,8 @@ def project(matrix: Matrix, factors: AnyArray) -> AnyArray:
 
 def column_moments(matrix: Matrix, centre: Floats | None = None) -> Floats:
     """The sums of each column and of its squares, about the centre."""
-    return native.column_moments(matrix.view, np.empty(0) if centre is None else centre).reshape(
-        2, -1
-    )
+    moments = native.column_moments(matrix.view, np.empty(0) if centre is None else centre)
+    return moments.reshape(2, -1)
 
 
 def check_squares(matrix: Matrix, squares: Floats, name: str = "X") -> None:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pyminer import engines
+from pyminer._blas import serial_blas
 from pyminer._config import require_memory
 from pyminer._matrices import Matrix
 from pyminer._native import decomposition as native
@@ -16,7 +17,7 @@ from pyminer._native.matrix import first_non_finite
 from pyminer._types import AnyArray, Floats
 from pyminer.data.row_batches import RowBatch
 from pyminer.decomposition import _products
-from pyminer.decomposition._eigen import RANGE, Pairs, Solver
+from pyminer.decomposition._eigen import LARGEST_GRAM, RANGE, Pairs, Solver
 from pyminer.decomposition._operators import InMemory, Operator, Partitioned
 from pyminer.engines.partitions import Broadcast
 
@@ -48,7 +49,7 @@ def decompose(operator: Operator, settings: Settings) -> Decomposition:
             f"n_components is {k}, but X has {shape[0]} sample(s) and {shape[1]} feature(s)"
         )
     solver, total = Solver(operator, *settings[2:]), float(operator.moments[1].sum())
-    with _products.serial_blas():
+    with serial_blas():
         if energy is None:
             values, vectors = solver.solve(k)
         else:
@@ -64,6 +65,14 @@ def decompose(operator: Operator, settings: Settings) -> Decomposition:
         variances, total_variance = _variances(operator, values, vectors)
     outcome = solver.n_iter, solver.has_converged
     return Decomposition(np.sqrt(values), vectors, variances, total_variance, total, *outcome)
+
+
+def decompose_matrix(matrix: Matrix, settings: Settings) -> Decomposition:
+    # For a few components of a large sparse matrix, longer vectors cost less than a transposition.
+    extra_cost = 1.5 * (settings.n_components + 8) ** 2 * (matrix.n_columns - matrix.n_rows)
+    is_large = matrix.is_sparse and matrix.n_rows > LARGEST_GRAM
+    by_columns = is_large and settings.energy is None and extra_cost < 10 * matrix.data.size
+    return decompose(InMemory(matrix, by_columns), settings)
 
 
 def decompose_partitions(partitions: engines.Partitions, settings: Settings) -> Decomposition:
@@ -85,7 +94,7 @@ def transform(matrix: Matrix, factors: AnyArray, name: str = "X") -> AnyArray:
             "features as input"
         )
     dtype = matrix.data.dtype
-    with _products.serial_blas(), np.errstate(all="ignore"):
+    with serial_blas(), np.errstate(all="ignore"):
         product = _products.project(
             matrix, factors if matrix.is_sparse else factors.astype(dtype, copy=False)
         )
@@ -105,7 +114,7 @@ def transform_batch(
 
 def _on_one_worker(settings: Settings, partition: engines.Partition) -> list[Decomposition]:
     batches = list(map(RowBatch.from_arrow, partition))
-    return [decompose(InMemory(Matrix(RowBatch.join(batches).X)), settings)] if batches else []
+    return [decompose_matrix(Matrix(RowBatch.join(batches).X), settings)] if batches else []
 
 
 def _reach(solver: Solver, goal: float, most: int) -> Pairs:
@@ -124,7 +133,9 @@ def _reach(solver: Solver, goal: float, most: int) -> Pairs:
 
 def _fix_signs(vectors: Floats) -> None:
     """Make the largest entry of each row positive, or the first of those that tie within rounding."""
-    highs, lows = vectors.max(axis=1), -vectors.min(axis=1)
+    # NumPy is slow to search along the long side of a thin array in the other order.
+    rows = np.ascontiguousarray(vectors) if len(vectors) < 32 else vectors
+    highs, lows = rows.max(axis=1), -rows.min(axis=1)
     signs = np.where(highs >= lows, 1.0, -1.0)
     for row in np.flatnonzero(abs(highs - lows) < 1e-6 * highs):
         signs[row] = np.sign(vectors[row, np.argmax(abs(vectors[row]) > (1 - 2e-6) * highs[row])])

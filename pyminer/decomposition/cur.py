@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import Tags
 
+from pyminer._blas import serial_blas
 from pyminer._checks import check_int, check_seed
 from pyminer._config import require_memory
 from pyminer._labels import Labels, as_column
@@ -117,7 +118,7 @@ class CUR(Model):
         data = matrix.data
         C = sparse.csr_array(data[:, columns]) if matrix.is_sparse else data.take(columns, axis=1)
         R = sparse.csr_array(data[rows]) if matrix.is_sparse else data[rows]
-        with _products.serial_blas():
+        with serial_blas():
             self.U_, self.error_ = _middle(matrix, C, R, rank, squares.sum())
 
         self.column_indices_, self.row_indices_, self._n_samples = columns, rows, matrix.n_rows
@@ -198,9 +199,8 @@ def _orthonormalize(tall: Matrix) -> tuple[Floats, Floats]:
     """Return an orthonormal basis of the columns, and W such that it is tall @ W."""
     lengths = np.sqrt(_products.column_moments(tall)[1])
     scales = 1 / np.where(lengths > 0, lengths, 1)
-    values, vectors = Solver(InMemory(Matrix(tall.data * scales), by_columns=True)).solve(
-        tall.n_columns
-    )
+    scaled = InMemory(Matrix(tall.data * scales), by_columns=True)
+    values, vectors = Solver(scaled).solve(tall.n_columns)
     is_strong = values > _WEAKEST**2 * values[0]
     weights = scales[:, None] * vectors[is_strong].T / np.sqrt(values[is_strong])
     if not weights.size:

@@ -20,7 +20,6 @@ from pyminer._types import AnyArray
 from pyminer.data import model_inputs
 from pyminer.data.row_batches import RowBatch
 from pyminer.decomposition import _svd
-from pyminer.decomposition._operators import InMemory
 
 
 class TruncatedSVD(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
@@ -105,7 +104,7 @@ class TruncatedSVD(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         """Decompose a matrix, a frame, files or `Rows`."""
         settings, rows = self._check_settings(), model_inputs.as_rows(X)[0]
         if rows is None or rows.in_memory:
-            found = _svd.decompose(InMemory(model_inputs.load(X, rows, None, None)[0]), settings)
+            found = _svd.decompose_matrix(model_inputs.load(X, rows, None, None)[0], settings)
         else:
             found = _svd.decompose_partitions(rows.number_batches(), settings)
         if not found.has_converged:

@@ -1,6 +1,6 @@
 import pytest
 
-from pyminer.decomposition._products import serial_blas
+from pyminer._blas import serial_blas
 
 
 @pytest.fixture(autouse=True)

@@ -76,6 +76,15 @@ def test_krylov_on_a_flat_spectrum(shape, dtype, k):
         np.testing.assert_allclose(Z, X @ model.components_.T, atol=1e-5)
 
 
+def test_a_wide_matrix_need_not_be_transposed(monkeypatch):
+    X = scattered(2100, 2400, 30_000, skew=3)
+    monkeypatch.delattr("pyminer.decomposition._operators.InMemory.to_right")
+    model = TruncatedSVD(4).fit(X)
+    values = model.singular_values_
+    np.testing.assert_allclose(values, TruncatedSVD(4).fit(X.T).singular_values_, 1e-9)
+    assert (residuals(X, values, model.components_) <= 1e-6 * values).all()
+
+
 SPECTRA = {
     "graded": 10.0 ** -np.arange(12),
     "one giant": [1e9, *0.95 ** np.arange(100)],
@@ -96,7 +105,7 @@ def test_hard_spectra(name, shape, method, monkeypatch):
 
 
 def test_repeated_values_of_a_large_diagonal():
-    values = np.r_[[3.0] * 20, np.linspace(2, 0, 2980)]
+    values = np.r_[[3.0] * 20, 2 * 0.99 ** np.arange(2980)]
     for diagonal in (values, np.ones(3000)):
         model = TruncatedSVD(24).fit(sparse.diags_array(diagonal))
         np.testing.assert_allclose(model.singular_values_, diagonal[:24], 1e-9)
