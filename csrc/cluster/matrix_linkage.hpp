@@ -1,6 +1,6 @@
 // Any linkage, from the distances of a space.
 //
-// Single linkage is Prim's spanning tree, which measures each pair once and keeps none. The others
+// Single linkage is Prim's spanning tree, which keeps no distances. The others
 // keep the lower triangle: 4 n^2 bytes. Each row knows its least entry and a bound on the rest, so
 // it is searched again only if that entry has grown past the bound and might be the least of all.
 // A merge rewrites one row and one column by the formulas of Lance and Williams. Time is about n^2.

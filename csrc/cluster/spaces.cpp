@@ -194,7 +194,7 @@ class GivenSpace : public Space {
       out[at] = *in_column(at);
     }
     const T* const row = above_diagonal(item);
-    for (int64_t at = n_in_column; at < n; ++at) out[at] = row[others[at] - 1];
+    for (int64_t at = n_in_column; at < n; ++at) out[at] = larger<double>(row[others[at] - 1], 0);
   }
 
   void fill(int64_t begin, int64_t end, double* out, int64_t stride, int worker) override {
@@ -227,7 +227,7 @@ class GivenSpace : public Space {
     return n_wrong == 0;
   }
 
-  // Distances that were computed in floats are symmetric, and 0 on the diagonal, only roughly.
+  // Distances that were computed in floats are symmetric, and 0 for equal items, only roughly.
   void check(int64_t begin, int64_t end, int64_t first, double* largest) const {
     const int64_t last = std::min(first + kTile, size);
     for (int64_t row = begin; row < end; ++row) {
@@ -240,9 +240,10 @@ class GivenSpace : public Space {
       for (int64_t column = std::max(first, row + 1); column < last; ++column) {
         const double value = values[column - 1];
         const double mirrored = is_square_ ? x_[column].values[row] : value;
-        if (!(value >= 0 && value < 1e140)) refuse(row, column, "is negative, NaN or too large");
-        if (value == mirrored) continue;
-        if (!(mirrored >= 0 && is_noise(value - mirrored))) {
+        if (!(value >= 0 ? value < 1e140 : is_square_ && is_noise(value))) {
+          refuse(row, column, "is negative, NaN or too large");
+        }
+        if (value != mirrored && !is_noise(value - mirrored)) {
           refuse(row, column, "differs from its mirror image: the matrix must be symmetric");
         }
       }
@@ -269,8 +270,9 @@ class StringSpace : public Space {
         outlines_(size) {
     for (int64_t item = 0; item < size; ++item) {
       outlines_[item] = {0, strings.length(item)};
-      for (const int32_t letter : strings[item])
+      for (const int32_t letter : strings[item]) {
         outlines_[item].letters |= uint64_t{1} << (letter & 63);
+      }
     }
     for (int at = 0; at < monitor.n_threads(); ++at) matchers_.push_back(index_->matcher());
     const int64_t length = strings.values.size() / size + 1;
@@ -288,7 +290,9 @@ class StringSpace : public Space {
     }
   }
 
-  // A letter that the other string lacks takes an edit, and that edit adds nothing to the length.
+  // Each letter that the other string lacks must be deleted or replaced, and if that string is
+  // longer, the difference must be inserted as well. Letters that share a bit only weaken the
+  // bound.
   void measure_below(int32_t item, span<const int32_t> others, const double* bounds, double* out,
                      int worker) override {
     auto& [items, places, distances] = static_cast<Hopefuls&>(hopefuls_[worker]);

@@ -1,6 +1,7 @@
 """What a hierarchy is built from, in the form that the kernels take."""
 
 import math
+from collections.abc import Set
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ from pyminer import _arrow
 from pyminer._config import require_memory
 from pyminer._labels import concatenate, encode
 from pyminer._matrices import Matrix
+from pyminer._paths import names_files
 from pyminer._types import Integers, RaggedCodes
+from pyminer.cluster._ids import refuse_ids
 from pyminer.data import model_inputs
 from pyminer.data.baskets import Baskets
 from pyminer.data.documents import Documents
@@ -20,10 +23,14 @@ from pyminer.data.documents import Documents
 
 def read_vectors(X: Any, keeps_means: bool) -> tuple[Matrix, dict[str, Any]]:
     """Return the rows, sparse only where that is the smaller form, and what describes them."""
+    if isinstance(X, list) and X and isinstance(X[0], str | Set) and not names_files(X):
+        raise TypeError("X must hold numbers. Strings take metric='edit', and sets 'jaccard'.")
     rows = model_inputs.as_rows(X)[0]
     matrix = model_inputs.load(X, rows, None, None)[0]
     if rows is None:
         matrix.require_finite()
+    elif rows._selection.columns is None:
+        refuse_ids(rows.feature_names or (), matrix.data)
     described = model_inputs.describe(rows, matrix.n_columns)
     if not matrix.is_sparse:
         return matrix, described
@@ -48,15 +55,15 @@ def read_distances(X: Any) -> tuple[Matrix, int]:
     if is_condensed and len(X) == 1:
         X, is_condensed = np.asarray(X) * (1 - np.eye(2)), False
     matrix = model_inputs.require_cells(Matrix(np.reshape(X, (1, -1)) if is_condensed else X))
-    if not is_condensed and matrix.n_rows != matrix.n_columns:
+    if is_condensed:
+        return matrix, (1 + math.isqrt(1 + 8 * matrix.n_columns)) // 2
+    if matrix.n_rows != matrix.n_columns:
         raise ValueError(f"precomputed distances must be square, got the shape {matrix.data.shape}")
-    return matrix, (
-        1 + math.isqrt(1 + 8 * matrix.n_columns)
-    ) // 2 if is_condensed else matrix.n_rows
+    return matrix, matrix.n_rows
 
 
 def read_sets(X: Any) -> Matrix:
-    offsets, codes, labels = Baskets.wrap(X).sets
+    offsets, codes, labels = Baskets.wrap(_as_flags(X)).sets
     shape = len(offsets) - 1, max(len(labels), 1)
     return Matrix(sparse.csr_array((np.ones(len(codes), np.float32), codes, offsets), shape))
 
@@ -74,3 +81,21 @@ def read_strings(X: Any, by_length: bool) -> tuple[RaggedCodes, Integers]:
     rows = np.argsort(lengths, kind="stable") if by_length else np.arange(len(texts))
     points = np.frombuffer("".join(texts.take(rows).to_pylist()).encode("utf-32-le"), np.int32)
     return (_arrow.offsets_of(lengths[rows]), encode(pa.array(points))[0]), rows
+
+
+def _as_flags(X: Any) -> Any:
+    """Equally long rows of numbers that repeat 0 or 1 are vectors, and not lists of items."""
+    is_nested = isinstance(X, list | tuple) and all(isinstance(row, list | tuple) for row in X)
+    is_table = is_nested and len(set(map(len, X))) == 1 and all(map(np.isscalar, X[0]))
+    cells = np.asarray(X) if is_table else X
+    if not isinstance(cells, np.ndarray) or cells.ndim != 2 or cells.dtype.kind not in "iuf":
+        return X
+    zeros = cells == 0
+    if (zeros | (cells == 1)).all():
+        return cells
+    if (zeros.sum(axis=1) > 1).any():
+        raise ValueError(
+            "the rows of X repeat 0, so they may be counts or padded lists of items. "
+            "For metric='jaccard', pass X > 0 for counts, or else a list of sets."
+        )
+    return X

@@ -119,6 +119,9 @@ class Agglomerative(ClusterMixin, Model):
                 tree = native.link_points(matrix.view, linkage, self.metric == "cosine")
             else:
                 tree, clustroids = native.link_rows(matrix.view, linkage, metric)
+            is_squared = keeps_means and self.metric == "precomputed"
+            if is_squared and tree[2::4].max(initial=0) < 1e-140 and matrix.data.any():
+                raise ValueError("the distances are too small to square: scale them up")
         self.linkage_matrix_: Floats = tree.reshape(-1, 4)
         if self.linkage == "clustroid":
             self._merged_clustroids = clustroids

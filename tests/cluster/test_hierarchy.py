@@ -149,6 +149,41 @@ def test_long_strings_of_many_letters():
     assert_each_merge_is_of_a_closest_pair(tree(strings, "average", "edit"), D, "average")
 
 
+@pytest.mark.parametrize(
+    ("n", "longest", "letters"),
+    [(25, 6, "ab"), (40, 7, "abcdefghij"), (8, 90, [*map(chr, range(200, 400))])],
+)
+def test_single_linkage_skips_no_string_that_matters(n, longest, letters):
+    strings = words(n, longest, letters=letters)
+    strings += [text[:2] + letters[0] * (at % 3) + text[3:] for at, text in enumerate(strings)]
+    D = squareform(all_pairs(strings, edit_distance))
+    expected = hierarchy.cophenet(hierarchy.linkage(D, "single"))
+    np.testing.assert_array_equal(hierarchy.cophenet(tree(strings, "single", "edit")), expected)
+
+
+def test_lists_of_zeros_and_ones_are_flags():
+    flags = [[1, 0, 1], [1, 1, 0], [0, 0, 1]]
+    expected = hierarchy.linkage(flags, "average", "jaccard")
+    np.testing.assert_allclose(tree(flags, "average", "jaccard"), expected)
+    assert tree([[0, 1, 2], [2, 1, 3]], "average", "jaccard")[0, 2] == 0.5
+
+
+@pytest.mark.parametrize("linkage", [*IN_SCIPY, "clustroid"])
+def test_distances_that_round_below_zero_count_as_zero(linkage):
+    D = squareform(pdist(np.tile(points(20, 3), (2, 1))))
+    rounded = np.where(D == 0, -2e-16, D)
+    expected = tree(D, linkage, "precomputed")
+    np.testing.assert_array_equal(tree(rounded, linkage, "precomputed"), expected)
+
+
+def test_ids_are_refused_unless_they_are_named():
+    frame = pd.DataFrame({"customer_id": [1, 900, 2], "spend": [1.0, 1.1, 9.0]})
+    with pytest.raises(ValueError, match="'customer_id' looks like an id"):
+        Agglomerative().fit(frame)
+    named = pyminer.Rows(frame, columns=list(frame))
+    assert Agglomerative().fit_predict(named).tolist() == [0, 1, 0]
+
+
 def test_clustroids_are_the_most_central_members():
     X = points(300, 3)
     model, D = Agglomerative(6, linkage="clustroid").fit(X), squareform(pdist(X))
@@ -220,6 +255,10 @@ def test_a_matrix_that_cannot_fit_is_refused_with_its_size():
         ({"metric": "precomputed"}, sparse.eye_array(2), "sparse"),
         ({"metric": "edit"}, ["a", None], "string 1 is missing"),
         ({"metric": "edit"}, [], "0 samples"),
+        ({"metric": "precomputed"}, [[0, -1], [-1, 0]], "negative"),
+        ({"metric": "precomputed", "linkage": "ward"}, [1e-200, 2e-200, 3e-200], "too small"),
+        ({}, ["ab", "ac"], "metric='edit'"),
+        ({"metric": "jaccard"}, np.array([[2, 0, 1], [0, 0, 1]]), "X > 0"),
         ({"metric": "jaccard"}, [{1}], "1 sample"),
         ({"n_clusters": 3, "distance_threshold": 1}, [[1], [2]], "either"),
     ],
