@@ -93,6 +93,9 @@ void Market::open_lists() {
   }
   ranked_.resize(bids_.size());
   lists_.assign(bidders_.size() + 1, List{});
+  // Nobody can pay this price, so the first query of each keyword looks for its leader.
+  if (rule_ == Rule::kGreedy)
+    leaders_.assign(lists_.size(), {Money{1} << 126, 0, 0, bids_.empty() ? -1 : 0});
   for (int64_t keyword = 0; keyword < bidders_.size(); ++keyword) {
     const auto begin = int32_t(bidders_.offsets[keyword]),
                end = int32_t(bidders_.offsets[keyword + 1]);
@@ -228,6 +231,27 @@ double Market::click(int32_t keyword, int32_t advertiser) {
   return clicks_[bid] < bids_[bid].n_wins ? charge_click(bid) : -1;
 }
 
+void Market::sell_to_leaders(int32_t* __restrict queries, int64_t n, double* __restrict prices) {
+  Leader* leaders = leaders_.data();
+  Account* accounts = accounts_.data();
+  Bid* bids = bids_.data();
+  const size_t last = leaders_.size() - 1;
+  for (int64_t at = 0; at < n; ++at) {
+    Leader& leader = leaders[std::min<size_t>(uint32_t(queries[at]), last)];
+    if (leader.advertiser >= 0) {
+      if (const Money rest = accounts[leader.advertiser].left - leader.price; rest >= 0) {
+        accounts[leader.advertiser].left = rest;
+        ++bids[leader.bid].n_wins;
+      } else [[unlikely]] {
+        const int32_t bid = sell_one(queries[at]);
+        leader = bid < 0 ? Leader{0, 0, -1, -1}
+                         : Leader{bids[bid].price, bids[bid].amount, bid, bidders_.values[bid]};
+      }
+    }
+    queries[at] = leader.advertiser, prices[at] = leader.amount;
+  }
+}
+
 // At known click rates. A few scans run ahead of their sales, so that they overlap. Scores only
 // fall, so the bid found is still the best unless its own advertiser's weight has changed since.
 template <Rule kRule>
@@ -236,18 +260,16 @@ void Market::sell_many(int32_t* __restrict queries, int64_t n, double* __restric
   Ranked found[kAhead];  // with the weight in place of the score
   for (int64_t first = 0; first < n; first += kAhead) {
     const int64_t size = std::min(kAhead, n - first);
-    for (int64_t k = 0; k < size && kRule != Rule::kGreedy; ++k) {
+    for (int64_t k = 0; k < size; ++k) {
       const List& list = list_of(queries[first + k]);
       found[k].bid = list.search == Search::kScan && list.begin != list.end ? scan(list) : -1;
     }
-    for (int64_t k = 0; k < size && kRule != Rule::kGreedy; ++k) {
+    for (int64_t k = 0; k < size; ++k) {
       found[k].score = weights_[bidders_.values[std::max(found[k].bid, 0)]];
     }
     for (int64_t k = 0, at = first; k < size; ++k, ++at) {
-      int32_t bid =
-          kRule == Rule::kGreedy ? sell(list_of(queries[at]), kRule, false) : found[k].bid;
-      if (kRule != Rule::kGreedy &&
-          !(bid >= 0 && weights_[bidders_.values[bid]] == found[k].score && pay(bid, kRule, false)))
+      int32_t bid = found[k].bid;
+      if (!(bid >= 0 && weights_[bidders_.values[bid]] == found[k].score && pay(bid, kRule, false)))
           [[unlikely]] {
         bid = sell_one(queries[at]);
       }
@@ -264,7 +286,7 @@ void Market::serve(int32_t* queries, int64_t n, bool draws_clicks, double* price
   Vector<int64_t> wins(n > step ? bids_.size() : 0), clicks(wins.size());
   if (n > step) report(wins.data(), clicks.data());
   const uint64_t n_draws = n_draws_;
-  const auto sell_known = rule_ == Rule::kGreedy    ? &Market::sell_many<Rule::kGreedy>
+  const auto sell_known = rule_ == Rule::kGreedy    ? &Market::sell_to_leaders
                           : rule_ == Rule::kBalance ? &Market::sell_many<Rule::kBalance>
                                                     : &Market::sell_many<Rule::kGeneralized>;
   monitor.expect(n);

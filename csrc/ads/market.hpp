@@ -70,6 +70,13 @@ class Market {
     Search search;
   };
 
+  // Greedy's last winner on a keyword, who wins for as long as the budget lasts.
+  struct Leader {
+    Money price;
+    double amount;
+    int32_t bid, advertiser;
+  };
+
   void open_lists();
   List& list_of(int32_t keyword) {
     return lists_[std::min<size_t>(uint32_t(keyword), lists_.size() - 1)];
@@ -82,6 +89,7 @@ class Market {
   bool pay(int32_t bid, Rule rule, bool learns);
   int32_t sell(List& list, Rule rule, bool learns);
   int32_t sell_one(int32_t keyword);
+  void sell_to_leaders(int32_t* queries, int64_t n, double* prices);
   template <Rule kRule>
   void sell_many(int32_t* queries, int64_t n, double* prices);
   double charge_click(int32_t bid);
@@ -98,10 +106,10 @@ class Market {
   Vector<Bid> bids_;
   Vector<int64_t> clicks_;
   Vector<double> click_rates_;
-  Vector<double>
-      values_;  // by bid: what its advertiser's weight is multiplied by, or 0 once it is out
-  Vector<Ranked> ranked_;  // the sorted lists and the heaps
-  Vector<List> lists_;     // by keyword, and an empty one
+  Vector<double> values_;   // by bid: the factor of its advertiser's weight, or 0 once it is out
+  Vector<Ranked> ranked_;   // the sorted lists and the heaps
+  Vector<List> lists_;      // by keyword, and an empty one
+  Vector<Leader> leaders_;  // likewise
   int64_t longest_search_ = 1;
 };
 

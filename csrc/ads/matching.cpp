@@ -58,17 +58,17 @@ class PushRelabel {
       const int64_t begin = offsets[row], end = offsets[row + 1];
       // The two lowest labels, each above its column.
       uint64_t lowest = uint64_t{kHopeless} << 32, second = lowest;
-      for (int64_t edge = begin; edge < end;) {
+      int64_t edge = begin;
+      while (edge < end && lowest >> 32 != 0) {  // a long row stops at a free column
         for (const int64_t stop = std::min(end, edge + 16); edge < stop; ++edge) {
           const uint64_t key = uint64_t(labels[neighbors[edge]]) << 32 | uint32_t(neighbors[edge]);
           second = std::min(second, std::max(lowest, key));
           lowest = std::min(lowest, key);
         }
-        if (lowest >> 32 == 0 && edge < end)
-          second = 0, edge = end;  // a long row has a free column
       }
-      work += end - begin + 2;
-      pace(end - begin + 2);
+      if (edge < end) second = 0;
+      work += edge - begin + 2;
+      pace(edge - begin + 2);
       if (lowest >> 32 == kHopeless) continue;
       const auto column = int32_t(lowest), next = int32_t(second >> 32);
       labels[column] = next >= n_columns_ ? kHopeless : next + 1;
@@ -78,7 +78,8 @@ class PushRelabel {
       n_matched_ += displaced == kNone;
     }
     waiting.resize(n_displaced);
-    return work;
+    // So few rows cannot hide each other's cache misses, and often all of them have no hope.
+    return work + (n < 64 ? 64 * n : 0);
   }
 
   void relabel() {
