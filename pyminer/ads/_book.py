@@ -12,20 +12,15 @@ from pyminer import _arrow
 from pyminer._labels import Column, Labels, as_column, concatenate, encode
 from pyminer._native.data import group
 from pyminer._native.matching import first_seen
+from pyminer._paths import names_files
 from pyminer._tables import backend_of
 from pyminer._types import Codes, Floats, Integers
+from pyminer.ads._columns import Keys, find_columns, open_with_roles
 from pyminer.data.cells import Field
 from pyminer.data.files.options import FileOptions
-from pyminer.data.tables import ColumnKey, FrameTable, SourceTable, open_table
+from pyminer.data.tables import FrameTable, SourceTable
 
 _LARGEST = 1e19
-_USUAL_NAMES = {
-    "advertiser": ("advertiser", "advertiser_id", "bidder"),
-    "keyword": ("keyword", "query"),
-    "bid": ("bid", "bid_value"),
-    "ctr": ("ctr", "click_rate", "click_through_rate"),
-    "budget": ("budget",),
-}
 
 
 class Book(NamedTuple):
@@ -46,11 +41,9 @@ class Book(NamedTuple):
         return np.repeat(np.arange(len(self.keywords)), np.diff(self.offsets))
 
 
-def read_book(
-    bids: Any, budgets: Any, keys: dict[str, ColumnKey | None], options: FileOptions
-) -> Book:
-    table = _as_table(bids, options, list(keys.values()), 3)
-    positions = _find_columns(table, keys, ["advertiser", "keyword", "bid"])
+def read_book(bids: Any, budgets: Any, keys: Keys, options: FileOptions) -> Book:
+    table = _as_table(bids, options, keys, 3)
+    positions = find_columns(table, keys, ["advertiser", "keyword", "bid"])
     if budgets is not None:
         positions.pop("budget", None)
     elif "budget" not in positions:
@@ -63,7 +56,7 @@ def read_book(
         owners = columns["advertiser"]
         limits = _read(FrameTable(["budget"], [[budgets]]), {"budget": 0})["budget"]
     else:
-        owners, limits = _read_budgets(budgets)
+        owners, limits = _read_budgets(budgets, columns["advertiser"])
 
     n_bids = len(columns["advertiser"])
     codes, names = encode(concatenate([columns["advertiser"], owners]))
@@ -94,35 +87,12 @@ def read_book(
     )
 
 
-def _as_table(data: Any, options: FileOptions, named: list[Any], width: int) -> SourceTable:
-    if table := open_table(data, options, [*named, "advertiser", "keyword"]):
+def _as_table(data: Any, options: FileOptions, keys: Keys, width: int) -> SourceTable:
+    if table := open_with_roles(data, options, keys):
         return table
-    if isinstance(data, list) and data and isinstance(data[0], Mapping):
-        data = {name: [record.get(name) for record in data] for name in data[0]}
     if isinstance(data, Mapping):
         return FrameTable(data.keys(), list(data.values()))
     return FrameTable.of_records(data, width)
-
-
-def _find_columns(
-    table: SourceTable, keys: dict[str, ColumnKey | None], required: list[str]
-) -> dict[str, int]:
-    """Go by the keys given, then by the usual names, then by the order of the columns."""
-    positions = {role: table.position(key, role) for role, key in keys.items() if key is not None}
-    names = ["_".join(str(name).casefold().replace("-", " ").split()) for name in table.names]
-    for role in keys:
-        for at, name in enumerate(names):
-            if name in _USUAL_NAMES[role] and at not in positions.values():
-                positions.setdefault(role, at)
-    missing = [role for role in required if role not in positions]
-    free = [at for at in range(len(names)) if at not in positions.values()]
-    if len(free) > len(missing) and table.names[free[0]] in ("", "Unnamed: 0"):  # pandas' index
-        del free[0]
-    if len(free) < len(missing):
-        raise ValueError(f"{table.description} has no column for the {missing[len(free)]}")
-    if "ctr" in keys and "ctr" not in positions and isinstance(table.names[0], int):
-        missing.append("ctr")
-    return positions | dict(zip(missing, free, strict=False))
 
 
 def _read(table: SourceTable, positions: dict[str, int], optional: str = "") -> dict[str, Any]:
@@ -154,17 +124,16 @@ def _read(table: SourceTable, positions: dict[str, int], optional: str = "") -> 
     return columns
 
 
-def _read_budgets(budgets: Any) -> tuple[Column, Floats]:
+def _read_budgets(budgets: Any, bidders: Column) -> tuple[Column, Floats]:
+    keys = dict.fromkeys(["advertiser", "budget"])
     if hasattr(budgets, "items") and getattr(budgets, "ndim", 1) == 1:
         pairs = list(budgets.items())
         amounts = budgets if hasattr(budgets, "dtype") else [amount for _, amount in pairs]
-        table: SourceTable = FrameTable(
-            ["advertiser", "budget"], [as_column([who for who, _ in pairs]), amounts]
-        )
+        table: SourceTable = FrameTable(keys, [as_column([who for who, _ in pairs]), amounts])
     else:
-        table = _as_table(budgets, FileOptions(), [], 2)
-    roles = ["advertiser", "budget"]
-    columns = _read(table, _find_columns(table, dict.fromkeys(roles), roles))
+        are_texts = names_files(budgets) and _arrow.is_text(getattr(bidders, "type", pa.null()))
+        table = _as_table(budgets, FileOptions(label_type=str if are_texts else None), keys, 2)
+    columns = _read(table, find_columns(table, keys, list(keys)))
     return columns["advertiser"], columns["budget"]
 
 

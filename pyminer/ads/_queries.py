@@ -1,5 +1,6 @@
 """Queries as a column, as the numbers of their keywords, and as the table of their sales."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -13,11 +14,12 @@ from pyminer._native.ads import Ledger
 from pyminer._paths import names_files
 from pyminer._tables import Table, make_table
 from pyminer._types import Codes, Floats
+from pyminer.ads._columns import INDEX_NAMES, is_usual, open_with_roles
 from pyminer.data.cells import Converter, Field, Origin
 from pyminer.data.documents import Documents
 from pyminer.data.files.options import FileKeywords, FileOptions
 from pyminer.data.files.source import InputFile
-from pyminer.data.tables import ColumnKey, open_table
+from pyminer.data.tables import ColumnKey
 
 
 def read_queries(
@@ -34,17 +36,16 @@ def read_queries(
         is_plain = all(file.format in ("text", "lines") for file in InputFile.all_in(data, given))
         if is_plain and column is None and given.sep is None:
             return _read_lines(data, given.label_type, options)
-    table = open_table(data, given, [column, "keyword", "query"])
+    table = open_with_roles(data, given, {"keyword": column})
     if table is None:
         if column is not None or options:
             raise TypeError(f"{min(options, default='column')}= is an option only for a table")
+        if isinstance(data, Mapping):
+            raise TypeError("queries must be a list or a table, with a row for each, not a dict")
         return as_column(data)
     if column is None:
-        # pandas writes its index under a blank name.
-        free = [at for at, name in enumerate(table.names) if name != ""]
-        usual = [
-            at for at in free if str(table.names[at]).strip().casefold() in ("keyword", "query")
-        ]
+        free = [at for at, name in enumerate(table.names) if name not in INDEX_NAMES]
+        usual = [at for at in free if is_usual(table.names[at], "keyword")]
         if len(usual or free) != 1:
             names = ", ".join(map(str, table.names[:20])) or "none"
             raise ValueError(f"pass column= to pick the keywords: {table.description} has {names}")

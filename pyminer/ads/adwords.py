@@ -15,6 +15,7 @@ from pyminer.ads._book import Book, read_book
 from pyminer.ads._queries import number_queries, read_queries, sales_table
 from pyminer.data.files.options import FileKeywords, FileOptions
 from pyminer.data.tables import ColumnKey
+from pyminer.engines import on_cluster
 
 _RULES = ("greedy", "balance", "generalized")  # in the order of csrc/ads/market.hpp
 
@@ -153,8 +154,8 @@ class AdWords(AdWordsCore, EventModel):
 
         Returns
         -------
-        table (keyword, advertiser, price), with a row for each query. The advertiser is a category,
-        and missing where the query went unsold at the price 0.
+        table (keyword, advertiser, price), with a row for each query, under its pandas index. The
+        advertiser is a category, and missing where the query went unsold at the price 0.
         """
         ledger = self._ledger
         book = ledger.book
@@ -171,7 +172,10 @@ class AdWords(AdWordsCore, EventModel):
                 queries = as_arrow(as_column(queries), "polars")
             with self._gate:
                 prices = ledger.serve(numbers, simulate_clicks)
-        return sales_table(queries, numbers, prices, ledger, backend)
+        sales = sales_table(queries, numbers, prices, ledger, backend)
+        if backend == "pandas" and hasattr(keywords, "iloc") and not on_cluster(keywords):
+            sales.index = keywords.index  # or pandas would join the sales to other rows
+        return sales
 
     def optimum(
         self, keywords: Any, *, column: ColumnKey | None = None, **options: Unpack[FileKeywords]

@@ -13,9 +13,10 @@ from pyminer._native.data import group
 from pyminer._sparse import checked_csr, is_sparse
 from pyminer._tables import Table, backend_of, make_table
 from pyminer._types import Codes, RaggedCodes
+from pyminer.ads._columns import find_columns, open_with_roles
 from pyminer.data.cells import Field
 from pyminer.data.files.options import FileKeywords, FileOptions
-from pyminer.data.tables import ColumnKey, FrameTable, SourceTable, open_table
+from pyminer.data.tables import ColumnKey, FrameTable, SourceTable
 
 Side = tuple[Codes, Labels]  # one end of each edge
 
@@ -125,25 +126,13 @@ def _lists_of(matrix: Any) -> tuple[RaggedCodes, Labels, Labels]:
 def _read_sides(
     edges: Any, left: ColumnKey | None, right: ColumnKey | None, options: FileKeywords
 ) -> tuple[Side, Side]:
-    table = open_table(edges, FileOptions(**options), [left, right])
+    keys = {"left": left, "right": right}
+    table = open_with_roles(edges, FileOptions(**options), keys)
     if table is None:
         table = _as_table(edges, is_named=left is not None or right is not None)
-    names = [str(name).strip().casefold() for name in table.names]
-    keys = {"left": left, "right": right}
-    positions = {
-        side: table.position(side if key is None else key, side)
-        for side, key in keys.items()
-        if key is not None or side in names
-    }
-    # pandas writes its index under a blank name.
-    free = [
-        at for at, name in enumerate(table.names) if at not in positions.values() and name != ""
-    ]
-    positions |= zip([side for side in keys if side not in positions], free, strict=False)
-    if len(positions) < 2:
-        if not table.names:
-            return encode(as_column([])), encode(as_column([]))
-        raise ValueError(f"{table.description} needs a column of left nodes and one of right nodes")
+    if not table.names:
+        return encode(as_column([])), encode(as_column([]))
+    positions = find_columns(table, keys, list(keys))
     columns = table.read(
         {side: Field(at, "label", required=True) for side, at in positions.items()}
     )

@@ -3,13 +3,16 @@ import os
 import pickle
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -251,17 +254,87 @@ def test_threads_spend_each_budget_once():
     assert market.revenue_ == 3000
 
 
+@contextmanager
+def ctrl_c_after(seconds):
+    """The block must be interrupted. Yields the time of the signal."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    timer = threading.Timer(seconds, os.kill, (os.getpid(), signal.SIGINT))
+    try:
+        timer.start()
+        with pytest.raises(KeyboardInterrupt):
+            yield time.monotonic() + seconds
+    finally:
+        timer.cancel()
+        signal.signal(signal.SIGINT, previous)
+
+
 @pytest.mark.process
 def test_ctrl_c_sells_nothing():
     market = AdWords(learn_ctr=True).fit([(who, 0, 1, 0.5) for who in range(1000)], 10**6)
     before, queries = pickle.dumps(market), np.zeros(10**6, int)
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    timer = threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT))
-    try:
-        timer.start()
-        with pytest.raises(KeyboardInterrupt):
-            market.serve(queries, simulate_clicks=True)
-    finally:
-        timer.cancel()
-        signal.signal(signal.SIGINT, previous)
+    with ctrl_c_after(0.2):
+        market.serve(queries, simulate_clicks=True)
     assert pickle.dumps(market) == before
+
+
+@pytest.mark.process
+def test_ctrl_c_stops_the_solver():
+    random = np.random.default_rng(0)
+    pairs = np.unique(random.integers(5000, size=(60_000, 2)), axis=0)
+    market = AdWords().fit(np.c_[pairs, random.integers(1, 99, len(pairs))], 900)
+    market.optimum([])  # imports SciPy's solver
+    before = psutil.Process().children()
+    with ctrl_c_after(0.2) as sent:
+        market.optimum(np.arange(60_000) % 5000)
+    assert time.monotonic() - sent < 1.5
+    assert all(child in before or child.wait(5) for child in psutil.Process().children())
+
+
+@pytest.mark.process
+def test_the_optimum_is_the_same_in_another_process(monkeypatch):
+    monkeypatch.setattr("pyminer.ads._optimum._QUICK_BIDS", 0)
+    assert AdWords().fit([("a", "x", 2), ("b", "x", 1)], 3).optimum(["x"] * 3) == 4.5
+
+
+def test_files_without_a_header_keep_their_first_row(tmp_path):
+    files = {
+        "bids": "1,x,1.5\n2,x,1\n3,y,2\n",
+        "budgets": "1,3\n2,5\n3,2\n",
+        "queries": "x\nx\nx\ny\n",
+    }
+    for name, text in files.items():
+        (tmp_path / f"{name}.csv").write_text(text)
+    for label_type in (None, str):
+        market = AdWords("greedy")
+        market.fit(tmp_path / "bids.csv", tmp_path / "budgets.csv", label_type=label_type)
+        assert winners_of(market.serve(tmp_path / "queries.csv")) == [
+            *map(label_type or int, "1123")
+        ]
+
+
+def test_a_column_is_not_guessed_among_several():
+    bids = pd.DataFrame({"campaign": [701], "advertiser": "a", "keyword": "x", "max_cpc": 0.5})
+    with pytest.raises(ValueError, match="column of the bid in the frame: campaign, max_cpc"):
+        AdWords().fit(bids, 1000)
+    with pytest.raises(ValueError, match="column of the budget"):
+        AdWords().fit(bids, bids[["campaign", "advertiser", "max_cpc"]], bid="max_cpc")
+    assert AdWords().fit(bids, 1000, bid="max_cpc").optimum(["x"]) == 0.5
+
+
+def test_sales_line_up_with_a_sorted_frame():
+    log = pd.DataFrame({"query": ["x", "y"], "time": [2, 1]}).sort_values("time")
+    for queries in (log, log["query"]):
+        sold = AdWords().fit([("a", "x", 1)], 5).serve(queries)
+        assert log.assign(price=sold["price"])["price"].to_list() == [0, 1]
+
+
+def test_counts_are_not_taken_for_queries():
+    with pytest.raises(TypeError, match="not a dict"):
+        AdWords().fit([("a", "x", 1)], 5).optimum({"x": 3})
+
+
+def test_greedy_mixes_single_sales_with_batches():
+    market = AdWords("greedy").fit([("a", "x", 2), ("b", "x", 1)], {"a": 4, "b": 2})
+    sold = [*winners_of(market.serve(["x"])), market.select("x"), market.select("x")]
+    assert sold + winners_of(market.serve(["x"] * 2)) == ["a", "a", "b", "b", None]
+    assert winners_of(AdWords("greedy").fit([], {}).serve(["x"])) == [None]

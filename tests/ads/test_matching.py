@@ -125,3 +125,11 @@ def test_any_form_of_edges(match, tmp_path):
 def test_bad_edges(edges, message):
     with pytest.raises(ValueError, match=message):
         max_matching(edges)
+
+
+def test_row_numbers_are_not_taken_for_nodes(tmp_path):
+    frame = pd.DataFrame({"worker": ["a", "a"], "job": ["x", "y"]})
+    frame.to_csv(tmp_path / "edges.csv")
+    assert len(max_matching(pd.read_csv(tmp_path / "edges.csv"))) == 1
+    with pytest.raises(ValueError, match="column of the left in the frame: index, worker"):
+        max_matching(frame.reset_index(), right="job")
