@@ -119,6 +119,7 @@ void ContextualGpUcb::whiten(int64_t begin, int64_t end) {
 }
 
 void ContextualGpUcb::add_point(Observation seen, const double* context) {
+  require_precision(seen.arm, context);
   if (n_slots() == room_) grow();
   for (int64_t k = 0; k < width; ++k) contexts_[k * room_ + n_slots()] = context[k];
   add_slot(seen);

@@ -130,6 +130,7 @@ bool GpUcb::repeat(Observation seen) {
 void GpUcb::observe(int32_t arm, double reward, const double*) {
   const Observation seen{arm, reward, settings_[kNoise]};
   if (repeat(seen)) return;
+  require_precision(arm, nullptr);
   reserve(1);
   if (std::ranges::find(guesses_, arm) == guesses_.end()) look_ahead(arm);
   const int64_t guess = std::ranges::find(guesses_, arm) - guesses_.begin();
@@ -145,6 +146,7 @@ void GpUcb::observe_all(const Log& log, Monitor& monitor) {
   std::vector<Observation> fresh;
   for (int32_t arm = 0; arm < n_arms(); ++arm) {
     if (counts[arm] == 0) continue;
+    require_precision(arm, nullptr);
     monitor.checkpoint();
     const Observation seen{arm, sums[arm] / counts[arm], settings_[kNoise] / counts[arm]};
     if (!repeat(seen)) fresh.push_back(seen);

@@ -69,6 +69,14 @@ void GaussianProcess::reset_to_prior(double factor) {
   }
 }
 
+void GaussianProcess::require_precision(int32_t arm, const double* context) const {
+  double variance = variance_at(point(arm), n_dimensions(), settings_[kScale]);
+  if (is_contextual()) variance *= variance_at(context, width, settings_[kContextScale]);
+  require(variance * 1e-10 <= settings_[kNoise],
+          "the features are too large for the linear kernel, whose variance may be at most 1e10 "
+          "times the noise: scale them down, or raise length_scale");
+}
+
 void GaussianProcess::add_slot(Observation seen) {
   order_.push_back(n_slots());
   sites_.push_back(seen.arm);

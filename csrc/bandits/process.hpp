@@ -34,6 +34,8 @@ class GaussianProcess : public Policy {
     double reward, noise;
   };
 
+  // Throws if rounding would swamp the noise of a reward here, as a linear kernel allows.
+  void require_precision(int32_t arm, const double* context) const;
   void add_slot(Observation seen);
   void pool(int64_t slot, Observation seen);
 

@@ -1,6 +1,6 @@
 """A log of choices and rewards, from columns or from a table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from pyminer._sparse import is_sparse
 from pyminer._types import Codes, Floats
 from pyminer.data.cells import Field
 from pyminer.data.files.options import FileKeywords, FileOptions
-from pyminer.data.tables import ColumnKey, SourceTable, open_table
+from pyminer.data.tables import ColumnKey, FrameTable, SourceTable, are_dicts, open_table
 
 _FEW_ROWS = 200
 
@@ -41,18 +41,18 @@ def read_log(
     known_arms: Sequence[Any],
 ) -> Log:
     """`columns` has those of rewards, contexts and propensities that are wanted, given or None."""
-    if isinstance(arms, list) and 0 < len(arms) <= _FEW_ROWS and type(arms[0]) in (int, str):
-        codes, labels = np.arange(len(arms), dtype=np.int32), arms
+    if isinstance(arms, list) and len(arms) <= _FEW_ROWS and set(map(type, arms)) <= {int, str}:
         _refuse_options(arm, options)
+        numbers = {label: number for number, label in enumerate(dict.fromkeys(arms))}
+        codes, labels = np.array([numbers[label] for label in arms], np.int32), list(numbers)
     else:
-        file_options = FileOptions(**options)
-        if known_arms and isinstance(known_arms[0], str) and not file_options.label_type:
-            file_options = replace(file_options, label_type=str)
-        named = [arm, *columns.values()]
-        if (table := open_table(arms, file_options, [*named, "arm", "reward"])) is None:
+        table = _open(arms, columns, arm, options, known_arms)
+        if table is None:
             _refuse_options(arm, options)
-        else:
-            arms, columns = _read_table(table, arm, columns)
+        elif table.names:
+            arms, columns = _read_table(table, arm, columns, _are_fractions(known_arms))
+        else:  # an empty file
+            arms, columns = [], {"rewards": []}
         codes, found = encode(as_column(arms))
         labels = found.objects
         if codes.min(initial=0) < 0:
@@ -71,6 +71,29 @@ def as_contexts(contexts: Any, n_rounds: int) -> Floats:
     return _as_array("contexts", contexts, n_rounds)
 
 
+def _open(
+    log: Any,
+    columns: dict[str, Any],
+    arm: ColumnKey | None,
+    options: FileKeywords,
+    known_arms: Sequence[Any],
+) -> SourceTable | None:
+    if are_dicts(log):
+        return FrameTable.of_records(log)
+    if isinstance(log, Mapping):
+        return FrameTable(log.keys(), list(log.values()))
+    given = FileOptions(**options)
+    if known_arms and isinstance(known_arms[0], str) and not given.label_type:
+        given = replace(given, label_type=str)
+    rewards = "reward" if columns["rewards"] is None else columns["rewards"]
+    return open_table(log, given, ["arm" if arm is None else arm, rewards, *columns.values()])
+
+
+def _are_fractions(arms: Sequence[Any]) -> bool:
+    """Arms such as prices, which a text file would give as strings."""
+    return {float} <= set(map(type, arms)) <= {int, float}
+
+
 def _refuse_options(arm: ColumnKey | None, options: FileKeywords) -> None:
     if options or arm is not None:
         raise TypeError(f"{min(options, default='arm')}= is an option only for a table or a file")
@@ -86,7 +109,7 @@ def _as_array(name: str, values: Any, n_rows: int) -> Floats:
 
 
 def _read_table(
-    table: SourceTable, arm: ColumnKey | None, columns: dict[str, Any]
+    table: SourceTable, arm: ColumnKey | None, columns: dict[str, Any], has_fractions: bool
 ) -> tuple[Column, dict[str, Any]]:
     present = {str(name).strip().casefold() for name in table.names}
 
@@ -99,7 +122,9 @@ def _read_table(
         return Field(position(parameter, key, usual), "number", required=True)
 
     fields = {
-        "arm": Field(position("arm", arm, "arm"), "label", required=True),
+        "arm": Field(
+            position("arm", arm, "arm"), "number" if has_fractions else "label", required=True
+        ),
         "rewards": number("rewards", columns["rewards"], "reward"),
     }
     if "propensities" in columns and (

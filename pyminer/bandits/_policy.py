@@ -91,9 +91,9 @@ class Policy(PolicyCore, EventModel):
     ) -> Self:
         """Learn from more of a log, given as for `fit`: from all rows, or none if one is refused."""
         with self._gate:
-            some_arms = self._learner.labels[:1]
+            known_arms = self._learner.labels
         with self._monitor():
-            log = read_log(arms, self._wanted(rewards, contexts), arm, options, some_arms)
+            log = read_log(arms, self._wanted(rewards, contexts), arm, options, known_arms)
             with self._gate:
                 self._held = self._learner.learned(*log.for_learner(self._learner))
         return self
@@ -224,7 +224,8 @@ class LabelledPolicy(Policy):
             n_arms = check_int("arms", self.arms, 1, 2**31 - 2)
             require_memory(n_arms * _BYTES_PER_ARM, "So many arms", "Raise memory_limit.")
             return list(range(n_arms)), {}
-        if not isinstance(self.arms, Iterable) or isinstance(self.arms, str | bytes):
+        is_table = hasattr(self.arms, "columns")
+        if is_table or not isinstance(self.arms, Iterable) or isinstance(self.arms, str | bytes):
             raise TypeError(f"arms must be a count or a list of labels, got {self.arms!r:.60}")
         if isinstance(self.arms, Set):
             return sorted(_labels(self.arms), key=repr), {}

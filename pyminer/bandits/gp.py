@@ -51,7 +51,7 @@ class GaussianProcessPolicy(Policy):
             _KERNELS.index(nu if kernel == "matern" else kernel),
             points.size // len(points),
             _check_scale("length_scale", self.length_scale),
-            check_float("noise", self.noise, 1e-12, 1e50),
+            check_float("noise", self.noise, 1e-10, 1e50),
             *self._context_settings(),
         ]
         return list(range(len(points))), {"points": points, "settings": settings}

@@ -108,6 +108,8 @@ def simulate(
                 odd = min(given.keys() ^ set(arms), key=repr)
                 raise ValueError(f"means and the policy disagree on the arm {odd!r}")
             given = [given[arm] for arm in arms]
+        elif hasattr(given, "columns") and set(given.columns) == set(arms):
+            given = given[arms]
         values = as_floats(given, "means")
         arms[:] = arms or range(values.shape[-1] if values.ndim else 0)
         if not arms or values.shape not in [(*shape, len(arms)) for shape in shapes]:
@@ -132,9 +134,8 @@ def simulate(
             return Simulation(policy, arms, *record)
 
         def world(step: int) -> tuple[Any, Floats]:
-            return None if rows is None else rows[step].copy(), table[
-                step
-            ] if table.ndim == 2 else table
+            context = None if rows is None else rows[step].copy()
+            return context, table[step] if table.ndim == 2 else table
 
     return Simulation(policy, arms, *_play(policy, arms, world, draws, is_bernoulli))
 

@@ -122,7 +122,7 @@ def test_repeats_keep_the_state_small_and_exact(kind):
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
 def test_equal_candidates_and_next_to_no_noise(kernel):
     points = np.repeat(np.linspace(0, 1, 50), 2)
-    policy = GPUCB(points, kernel=kernel, noise=1e-12, random_state=0)
+    policy = GPUCB(points, kernel=kernel, noise=1e-10, random_state=0)
     for arm in np.random.default_rng(0).integers(100, size=3000):
         policy.update(arm, points[arm])
     assert_close(policy.posterior(), (points, np.zeros(100)), 1e-4)
@@ -168,3 +168,15 @@ def test_running_out_of_memory_loses_nothing(kind):
         with pytest.raises(MemoryError, match="memory_limit"):
             policy.partial_fit(range(2000), np.ones(2000), np.zeros(2000))
     assert (policy.scores([0]) == before).all()
+
+
+@pytest.mark.parametrize("kind", [GPUCB, ContextualGPUCB])
+def test_a_linear_kernel_refuses_features_that_rounding_would_spoil(kind):
+    prices, log = np.linspace(1e6, 2e6, 300), (range(300), np.linspace(1, 2, 300), np.ones(300))
+    policy = kind(prices, kernel="linear")
+    for call in (lambda: policy.partial_fit(*log), lambda: policy.update(0, 1, [1])):
+        with pytest.raises(ValueError, match="too large for the linear kernel"):
+            call()
+    assert policy.counts_.sum() == 0
+    policy = kind(prices / 200, kernel="linear").fit(*log)
+    np.testing.assert_allclose(policy.posterior([1])[0], log[1], atol=1e-4)

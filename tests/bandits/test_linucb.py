@@ -121,3 +121,8 @@ def test_a_look_or_a_refused_call_does_not_fix_the_width():
 def test_too_many_features_are_refused_quickly():
     with pyminer.config_context(memory_limit="10MB"), pytest.raises(MemoryError, match="fewer"):
         LinUCB(100).select(np.ones(5000))
+
+
+def test_a_frame_of_features_goes_by_its_arms():
+    features = pd.DataFrame([[1, 0], [5, 0]], index=["b", "a"])
+    assert LinUCB(["a", "b"]).scores(features).tolist() == [5, 1]

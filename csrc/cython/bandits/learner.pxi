@@ -118,10 +118,19 @@ cdef class Learner:
             )
         return 0
 
+    cdef in_order(self, context):
+        """A frame that is indexed by the arms may list them in any order."""
+        if hasattr(context, "iloc") and context.ndim == 2 and len(context) == len(self.labels):
+            if set(context.index) == self.numbers.keys():
+                return context.loc[self.labels]
+        return context
+
     cdef inline Context read_context(self, context) except *:
         """The first context fixes the width, so all else must be checked before."""
         cdef Context found
         if self.policy.is_contextual():
+            if type(context) is not ndarray and type(context) is not list:
+                context = self.in_order(context)
             self.features.read(context)
             self.check_shape(self.features.n_rows, self.features.width)
             if self.policy.width == 0:
@@ -133,7 +142,7 @@ cdef class Learner:
     cdef inline select(self, context, available, bint with_probability):
         self.listed.resize(0)
         if available is not None:
-            if isinstance(available, (str, bytes)):
+            if isinstance(available, (str, bytes, int)):
                 raise TypeError(f"available must list arms, got the single value {available!r:.60}")
             if type(available) is not list and hasattr(available, "tolist"):
                 available = available.tolist()
