@@ -43,12 +43,14 @@ def write(table: Any, path: str | os.PathLike[str]) -> None:
 
 def batches_of(table: Any) -> Batches:
     """Yield a table in batches, at least one."""
+    if hasattr(table, "to_frame"):  # a Series
+        table = table.to_frame()
     if is_pandas_frame(table):
         # An index of bare integers only numbers the rows. Any other holds the user's labels.
         if table.index.name is not None or (table.index.dtype.kind != "i" and len(table)):
-            table = table.reset_index()
+            table = table.reset_index(drop=_repeats_column(table))
         columns = [_from_pandas(column, name) for name, column in table.items()]
-        table = pa.table(columns, [str(name) for name in table.columns])
+        table = pa.table(columns, list(map(_column_name, table.columns)))
     elif not hasattr(table, "__arrow_c_stream__"):
         raise TypeError(
             f"table must be a pandas, polars or Arrow table, got {type(table).__name__}"
@@ -123,9 +125,18 @@ def _write_parquet(batches: Batches, file: BinaryIO) -> None:
     from pyarrow import parquet
 
     first = next(batches)
-    with parquet.ParquetWriter(file, first.schema) as writer:
+    schema = pa.schema(map(_storable, first.schema), first.schema.metadata)
+    with parquet.ParquetWriter(file, schema) as writer:
         for batch in chain([first], batches):
-            writer.write_batch(batch)
+            writer.write_batch(batch if batch.schema == schema else batch.cast(schema))
+
+
+def _storable(field: pa.Field) -> pa.Field:
+    """Arrow cannot write the categories of polars, which are views of strings."""
+    kind = field.type
+    if pa.types.is_dictionary(kind) and pa.types.is_string_view(kind.value_type):
+        return field.with_type(pa.dictionary(kind.index_type, pa.string(), kind.ordered))
+    return field
 
 
 _WRITERS: dict[str, Callable[[Batches, BinaryIO], None]] = {
@@ -140,8 +151,21 @@ _WRITERS: dict[str, Callable[[Batches, BinaryIO], None]] = {
 }
 
 
+def _repeats_column(frame: Any) -> bool:
+    name = frame.index.name
+    return name in frame and frame[name].tolist() == frame.index.tolist()
+
+
+def _column_name(name: Any) -> str:
+    """After `agg`, pandas has names such as ("price", "mean")."""
+    return " ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name)
+
+
 def _from_pandas(column: Any, name: Any) -> pa.Array:
     purpose = f"writing the column {name!r}"
+    # In Arrow, these are bare counts or structs.
+    if str(getattr(column.dtype, "categories", column).dtype).startswith(("period", "interval")):
+        column = column.astype(object).map(str, na_action="ignore")
     if (
         column.dtype == object
         and len(column)

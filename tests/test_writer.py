@@ -98,3 +98,23 @@ def test_a_sheet_is_ready_to_read(tmp_path):
     sheet = openpyxl.load_workbook(tmp_path / "a.xlsx").active
     assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("A2", "A1:B2")
     assert sheet.column_dimensions["A"].width > 40
+
+
+@pytest.mark.parametrize(
+    ("table", "record"),
+    [
+        (pd.Series([2], ["a"], name="n"), {"index": "a", "n": 2}),
+        (
+            pd.DataFrame({"month": pd.period_range("2021-03", periods=1, freq="M")}),
+            {"month": "2021-03"},
+        ),
+        (pd.DataFrame({"band": pd.cut([1], [0, 5])}), {"band": "(0, 5]"}),
+        (pd.DataFrame({"k": [1], "v": 2}).groupby("k").agg(["sum"]), {"k": 1, "v sum": 2}),
+        (pd.DataFrame({"k": [1]}).set_index("k", drop=False), {"k": 1}),
+        (pl.DataFrame({"kind": ["a"]}, {"kind": pl.Categorical}), {"kind": "a"}),
+    ],
+)
+def test_what_frames_hold_after_some_work(tmp_path, table, record):
+    for name, read in (("a.csv", pl.read_csv), ("a.parquet", pl.read_parquet)):
+        pyminer.write(table, tmp_path / name)
+        assert read(tmp_path / name).to_dicts() == [record]
