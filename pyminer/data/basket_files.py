@@ -1,17 +1,25 @@
 """Baskets from files that have one on each line."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
 import pyarrow as pa
 
 from pyminer import _arrow, engines
 from pyminer._labels import Sets, concatenate_rows
+from pyminer.data.basket_matrices import NO_WORDS, YES_WORDS
 from pyminer.data.cells import is_set
-from pyminer.data.files.layout import all_are, is_flag, is_numeric, names_columns
-from pyminer.data.files.ragged import RaggedFile
+from pyminer.data.files.layout import (
+    all_are,
+    are_numbered_names,
+    is_flag,
+    is_numeric,
+    names_columns,
+)
+from pyminer.data.files.ragged import RaggedFile, read_chunks, stream_chunks
 from pyminer.data.files.source import InputFile
 
-_FLAGS = {"0", "1", "0.0", "1.0", "true", "false", ""}
+_FLAGS = {"0", "1", "0.0", "1.0", "", *YES_WORDS, *NO_WORDS}
 
 
 def open_lines(files: list[InputFile]) -> list[RaggedFile] | None:
@@ -23,34 +31,42 @@ def open_lines(files: list[InputFile]) -> list[RaggedFile] | None:
             raise ValueError(f"{file.name} is in the format {file.format!r}, not one of baskets")
     lines = [RaggedFile(file) for file in files]
     rows = lines[0].sample.rows
-    if _has_sets(rows) or (files[0].options.header is not False and _is_one_hot(rows)):
+    if _has_sets(rows):
+        return None
+    if files[0].options.header is not False and (_is_one_hot(rows) or _has_slots(rows)):
+        is_full = len(rows[0]) == len(rows[-1]) and all(rows[0][1:])
+        if _has_slots(rows) or (is_full and not _are_flags(rows[0])):
+            for file in files:
+                file.options = replace(file.options, header=True)
         return None
     for ragged in lines:
+        _refuse_quoted_lines(ragged)
         if ragged.file.options.header is None:
             _refuse_heading(ragged)
     return lines
 
 
 def read(files: list[RaggedFile]) -> tuple[Sets, None]:
-    label_type = files[0].file.options.label_type
-    chunks = [chunk for file in files for chunk in file.chunks(label_type)]
-    if any(_arrow.is_text(labels.type) for _, labels in chunks):
-        chunks = [(offsets, labels.cast(_arrow.TEXT)) for offsets, labels in chunks]
-    return Sets.encode(*concatenate_rows(chunks)), None
+    return Sets.encode(*concatenate_rows(read_chunks(files))), None
 
 
 def stream(files: list[RaggedFile]) -> engines.Partitions:
-    label_type = files[0].file.options.label_type
-    if label_type is None:  # labels are integers only if all are, which takes a pass to find out
-        chunks = (labels for file in files for _, labels in file.chunks(None))
-        label_type = str if any(_arrow.is_text(labels.type) for labels in chunks) else int
+    chunks = stream_chunks(files)
+    return engines.FilePartitions(
+        lambda: (pa.record_batch({"items": _arrow.lists(*chunk)}) for chunk in chunks())
+    )
 
-    def batches() -> Iterator[pa.RecordBatch]:
-        for file in files:
-            for offsets, labels in file.chunks(label_type):
-                yield pa.record_batch({"items": _arrow.lists(offsets, labels)})
 
-    return engines.FilePartitions(batches)
+def _has_slots(rows: list[list[str]]) -> bool:
+    """Whether padded baskets stand below numbered names, as pandas and R save a frame of them."""
+    if len(rows) < 2 or any(len(row) != len(rows[0]) for row in rows):
+        return False
+    header, body = rows[0], rows[1:]
+    has_index = header[0] == "" and all(row[0].isdecimal() for row in body)
+    names = header[has_index:]
+    if len(names) > 1 and names == [str(at) for at in range(len(names))]:
+        return has_index or not any(is_numeric(row) for row in body)
+    return are_numbered_names(names, body)
 
 
 def _has_sets(rows: list[list[str]]) -> bool:
@@ -79,6 +95,21 @@ def _are_flags(cells: Sequence[str]) -> bool:
     return all(cell.lower() in _FLAGS for cell in cells)
 
 
+def _refuse_quoted_lines(ragged: RaggedFile) -> None:
+    """A spreadsheet that has each basket in one cell saves it within quotes."""
+    rows = ragged.sample.rows
+    is_open = ragged.file.options.quotes is None and ragged.file.options.sep is None
+    if (
+        is_open
+        and set(map(len, rows)) == {1}
+        and 2 * sum("," in r[0] for r in rows) > len(rows) > 1
+    ):
+        raise ValueError(
+            f"each line of {ragged.file.name} is one cell, which holds commas. Give each item "
+            "a cell of its own, or pass quotes=True if each line is one item."
+        )
+
+
 def _refuse_heading(ragged: RaggedFile) -> None:
     """A header or a title would count as a basket, and a long table as nonsense."""
     if _has_heading(ragged):
@@ -103,6 +134,12 @@ def _has_heading(ragged: RaggedFile) -> bool:
         return True
     if all(names_columns([cell]) for cell in first if cell):
         return True
+    if (
+        len(first) > 2
+        and {len(row) for row in body} == {len(first)}
+        and len(set().union(*body)) < 3
+    ):
+        return len(body) > 1  # flags in another language
     # Titles may stand above a table, whose header names columns or stands above numbers.
     top = next(at for at, row in enumerate(rows) if len(row) == len(rows[-1]))
     top = next(
@@ -118,9 +155,14 @@ def _has_heading(ragged: RaggedFile) -> bool:
 
 
 def _has_title(ragged: RaggedFile) -> bool:
-    """Whether a few phrases stand alone above the only gap among the first rows."""
+    """Whether the first row, none of whose cells occurs again, stands out from the baskets."""
     sample = ragged.sample
-    gaps = (at for at in range(len(sample.rows) - 1) if sample.has_gap_below(at, ragged.file))
-    if " " not in sample.rows[0][0] or (gap := next(gaps, 3)) > 2 or any(at > 5 for at in gaps):
+    first, *others = ([cell for cell in row if cell] for row in sample.rows)
+    if not first or is_numeric(first):
         return False
-    return all(" " in row[0] and not any(row[1:]) for row in sample.rows[: gap + 1])
+    n_spaces = max((cell.count(" ") for row in others for cell in row), default=0)
+    is_phrase = len(first) == 1 and first[0].count(" ") > n_spaces
+    if (is_phrase and len(others) > 2) or first[-1].endswith(":"):
+        return True
+    gaps = [at for at in range(len(others)) if sample.has_gap_below(at, ragged.file)]
+    return bool(gaps) and gaps[-1] <= 5 and gaps[0] <= 2 and len(others) > gaps[-1] + 1

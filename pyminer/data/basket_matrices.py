@@ -14,9 +14,12 @@ from pyminer._native import data as native
 from pyminer._sparse import checked_csr, is_sparse
 from pyminer._tables import is_pandas_frame
 from pyminer._types import AnyArray
-from pyminer.data.cells import Field, cast_or_none
+from pyminer.data.cells import Field
 from pyminer.data.files.layout import names_columns
+from pyminer.data.numbers import cast_or_none
 from pyminer.data.tables import FileTable, SourceTable, are_dicts
+
+YES_WORDS, NO_WORDS = ("true", "t", "yes", "y"), ("false", "f", "no", "n", "?")
 
 
 def read_matrix(data: Any) -> Sets | None:
@@ -65,9 +68,10 @@ def read_amounts(data: Any) -> Sets | None:
 def read_wide(table: SourceTable) -> tuple[Sets, None] | engines.Partitions:
     """Columns named after items hold flags or quantities. Unnamed columns hold the items."""
     is_file, description = isinstance(table, FileTable), table.description
-    positions = [at for at, name in enumerate(table.names) if name != "" or not is_file]
+    positions = table.other_positions() if is_file else range(len(table.names))
     names = [table.names[at] for at in positions]
-    fields = {str(at): Field(at, "label" if is_file else "any") for at in positions}
+    domain = "item" if _are_slots(names) else None
+    fields = {str(at): Field(at, "label" if is_file else "any", domain=domain) for at in positions}
     if table.in_memory:
         return _from_columns(list(table.read(fields).values()), names, description), None
 
@@ -113,7 +117,7 @@ def _from_columns(columns: list[Column], names: list[Any], description: str) -> 
     are_numbered = [str(name) for name in names] == [str(at) for at in range(len(names))]
     holders = []
     for name, column in zip(names, columns, strict=True):
-        amounts = _amounts(column)
+        amounts = _amounts(column if are_numbered else _words_as_flags(column))
         if amounts is None:
             break
         rows = np.flatnonzero(amounts > 0)
@@ -127,15 +131,29 @@ def _from_columns(columns: list[Column], names: list[Any], description: str) -> 
         return _from_cells(
             np.concatenate(holders), numbers, len(columns[0]), Labels(as_column(names))
         )
-    are_slots = len(names) > 1 and len({str(name).rstrip("0123456789") for name in names}) == 1
-    if not are_numbered and not are_slots:  # such as "Item 1" and "Item 2"
+    if not are_numbered and not _are_slots(names):
         raise ValueError(
             f"{description} is not one-hot. If it has a row for each item sold, name its columns "
             f"with basket= and item=. It has {', '.join(map(str, names)):.200}."
         )
-    codes, labels = encode_together([_without_padding(column) for column in columns])
+    padding = ["", "NA"] if names[0] == "V1" else [""]  # R names its columns so, and pads with NA
+    codes, labels = encode_together([_without_padding(column, padding) for column in columns])
     cells = np.stack(codes, axis=1)
     return Sets.from_codes(np.arange(len(cells) + 1) * len(columns), cells.ravel(), labels)
+
+
+def _are_slots(names: list[Any]) -> bool:
+    """Such as "Item 1" and "Item 2"."""
+    return len(names) > 1 and len({str(name).rstrip("0123456789") for name in names}) == 1
+
+
+def _words_as_flags(column: Column) -> Column:
+    if not (isinstance(column, pa.Array) and _arrow.is_text(column.type)):
+        return column
+    words = pc.ascii_lower(column.fill_null(""))
+    if pc.is_in(words, pa.array(["", *YES_WORDS, *NO_WORDS])).false_count:
+        return column
+    return pc.is_in(words, pa.array(YES_WORDS))
 
 
 def _amounts(column: Column) -> AnyArray | None:
@@ -154,12 +172,12 @@ def _amounts(column: Column) -> AnyArray | None:
     return _arrow.to_numpy(column)
 
 
-def _without_padding(column: Column) -> Column:
+def _without_padding(column: Column, padding: list[str]) -> Column:
     """pandas pads short rows with NaN, which also turns their integers into floats."""
     if not isinstance(column, pa.Array):
         return column
     if _arrow.is_text(column.type):
-        return pc.if_else(pc.equal(column, ""), None, column)
+        return pc.if_else(pc.is_in(column, pa.array(padding)), None, column)
     if pa.types.is_floating(column.type):
         return cast_or_none(column, pa.int64()) or column
     return column

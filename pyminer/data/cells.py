@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,10 +17,13 @@ from pyminer._labels import Column, as_arrow, as_rows
 from pyminer._native import data as native
 from pyminer.data.dates import looks_like_date, parse_dates
 from pyminer.data.files.options import FileOptions
+from pyminer.data.label_types import plain_integers, whole_numbers
 from pyminer.data.numbers import BLANKS, is_number, parse_numbers
 from pyminer.data.numbers import cast_or_none as cast_or_none
 
 Kind = Literal["label", "text", "number", "time", "set", "any"]
+# NumPy prints no commas, and Python would join ['tea' 'jam'] to one string.
+_ITEM = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|\d++)(\s++(?=['"\d-]))?""")
 
 
 @dataclass(frozen=True)
@@ -48,9 +52,8 @@ class Origin(NamedTuple):
     separator: str | None = None  # None unless the cells come from a text file
     options: FileOptions = FileOptions()
     decimal: str = "."  # the likely decimal mark
-    width: int | None = (
-        None  # where cells may have been quoted: those in a row, or 0 if that varies
-    )
+    # Where cells may have been quoted: how many a row has, or 0 if that varies.
+    width: int | None = None
 
 
 class Converter:
@@ -94,10 +97,11 @@ class Converter:
     def _labels(self, cells: pa.Array, label_type: type | None) -> pa.Array:
         if pa.types.is_integer(cells.type):
             return cells.cast(_arrow.TEXT) if label_type is str else cells
-        if label_type is not str and (integers := plain_integers(cells)) is not None:
+        parse = whole_numbers if label_type is int else plain_integers
+        if label_type is not str and (integers := parse(cells)) is not None:
             return integers
         if label_type is int:
-            row = _first_failure(cells, lambda part: plain_integers(part) is not None)
+            row = _first_failure(cells, lambda part: parse(part) is not None)
             self._fail(
                 row, f"{cells[row].as_py()!r:.60} is not a plain integer, as labels are here"
             )
@@ -182,24 +186,22 @@ def is_set(cell: str) -> bool:
 
 def _read_set(cell: str) -> list[Any] | None:
     """pyminer.write gives JSON, and pandas whatever Python prints."""
+    if cell.startswith("frozenset({"):
+        cell = cell.removeprefix("frozenset(").removesuffix(")")
     if cell[:1] + cell[-1:] not in ("[]", "()", "{}"):
         return None
-    for read in (json.loads, ast.literal_eval):
+    for read in (json.loads, _read_printed):
         with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
             items = read(cell)
-            return list(items) if isinstance(items, list | tuple | set) else None
+            is_whole = isinstance(items, list | tuple | set) and ... not in items
+            return list(items) if is_whole else None
     return None
 
 
-def plain_integers(cells: pa.Array) -> pa.Array | None:
-    """Return the integers if each cell is blank or prints as written, unlike 007 or +7."""
-    parsed = native.parse_integers(_arrow.string_parts(cells))
-    if parsed is None:
-        return None
-    integers, n_blank = pa.array(parsed[0]), parsed[1]
-    return (
-        pc.if_else(pc.equal(pc.ascii_trim(cells, " "), ""), None, integers) if n_blank else integers
-    )
+def _read_printed(cell: str) -> Any:
+    if cell.startswith("["):
+        cell = _ITEM.sub(lambda item: item[1] + "," * bool(item[2]), cell)
+    return ast.literal_eval(cell)
 
 
 def _first_failure(cells: pa.Array, is_fine: Callable[[pa.Array], bool]) -> int:

@@ -34,6 +34,7 @@ def parse_dates(cells: pa.Array, dayfirst: bool | None, fail: Fail) -> pa.Array:
     refuse(pc.match_substring_regex(texts, _TIME_ALONE), "is a time of day without its date")
     dates = _by_pandas(_month_first(texts, dayfirst, refuse))
     refuse(dates.is_null(), "is not a date")
+    refuse(pc.equal(pc.year(dates), 1), "has no year")
     return dates.take(distinct.indices)
 
 

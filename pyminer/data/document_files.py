@@ -29,7 +29,6 @@ class DocumentFile(InputFile):
 
 
 def read_lines(files: list[InputFile]) -> Iterator[pa.RecordBatch]:
-    """A blank line is a document too, so positions follow the line numbers."""
     for file in files:
         for lines in _lines_of(file):
             yield pa.record_batch({"text": pc.ascii_rtrim(lines, "\r\n")})
@@ -74,13 +73,9 @@ def spelling_of(file: OpenFile | InputFile) -> tuple[Any, ...]:
             file.layout.dialect,
             file.names,
         )
-    return (
-        "txt"
-        if isinstance(file, InputFile)
-        else "jsonl"
-        if isinstance(file, JsonLinesFile)
-        else None,
-    )
+    if isinstance(file, InputFile):
+        return ("txt",)
+    return ("jsonl" if isinstance(file, JsonLinesFile) else None,)
 
 
 def header_as_written(file: OpenFile | InputFile) -> bytes:
@@ -96,28 +91,24 @@ def records_as_written(file: OpenFile | InputFile) -> Iterator[pa.Array]:
         yield from _lines_of(file)
     elif isinstance(file, DelimitedFile):
         for block in file.file.blocks(file.layout.dialect, file.layout.start):
-            starts = native.split(block.text, *file.layout.dialect)[1]
-            text = _ended(block.text)
+            text = file.without_row_count(block).text
+            starts, text = native.split(text, *file.layout.dialect)[1], _ended(text)
             yield _arrow.strings((np.append(starts, len(text)), text))
     else:
-        for lines in _lines_of(file.file):
-            is_blank = pc.ascii_is_space(lines)
-            yield lines.filter(pc.invert(is_blank)) if is_blank.true_count else lines
+        yield from _lines_of(file.file)
 
 
 def _lines_of(file: InputFile) -> Iterator[pa.Array]:
-    ends_in_return = False
+    """Yield the lines that are not blank, with their ends."""
     for block in file.blocks(Dialect()):
-        # A block may end between the two bytes of a line end.
-        text = block.text[int(ends_in_return and block.text[:1].tobytes() == b"\n") :]
-        if len(text):
-            text = _ended(text)
-            ends_in_return = text[-1] == ord("\r")
+        if len(text := _ended(block.text)):
             ends = np.flatnonzero(text <= ord("\r"))
             following = text.take(ends + 1, mode="clip")
             is_lone_return = (text[ends] == ord("\r")) & (following != ord("\n"))
             ends = ends[(text[ends] == ord("\n")) | is_lone_return]
-            yield _arrow.strings((np.append(0, ends + 1), text))
+            lines = _arrow.strings((np.append(0, ends + 1), text))
+            is_blank = pc.ascii_is_space(lines)
+            yield lines.filter(pc.invert(is_blank)) if is_blank.true_count else lines
 
 
 def _ended(text: Bytes) -> Bytes:

@@ -84,14 +84,14 @@ def edges_of_matrix(matrix: Any, first_label: int, weighted: bool) -> Edges:
     ends = np.concatenate(matrix.coords, dtype=np.int32, casting="unsafe")
     labels = Labels.range(n_nodes, first_label)
     if not weighted or matrix.dtype == bool:
-        return Edges(ends[np.tile(matrix.data != 0, 2)], None, labels)
+        is_edge = matrix.data != 0
+        return Edges(ends if is_edge.all() else ends[np.tile(is_edge, 2)], None, labels)
     return Edges(ends, matrix.data.astype(np.float64, copy=False), labels)
 
 
 def _fields(table: SourceTable, columns: Columns) -> dict[str, Field]:
     named = {role: table.position(column, role) for role, column in columns.named.items()}
-    # pandas writes its index under a blank name.
-    free = [at for at, name in enumerate(table.names) if at not in named.values() and name != ""]
+    free = table.other_positions(named.values())
     roles = ["source", "target", "weight"][: 3 if columns.weight is True else 2]
     by_order = dict(zip([role for role in roles if role not in named], free, strict=False))
     positions = named | by_order

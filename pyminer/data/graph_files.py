@@ -3,7 +3,6 @@
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -22,9 +21,12 @@ from pyminer.data.edge_sources import (
     edges_of,
     edges_of_matrix,
 )
+from pyminer.data.files.delimited import DelimitedFile
+from pyminer.data.files.dialect import SAMPLE_ROWS
+from pyminer.data.files.layout import is_numeric
 from pyminer.data.files.matrix_market import read_matrix_market
 from pyminer.data.files.options import FileOptions
-from pyminer.data.files.ragged import RaggedFile
+from pyminer.data.files.ragged import Chunk, RaggedFile, read_chunks, stream_chunks
 from pyminer.data.files.source import InputFile, fit_in_memory
 from pyminer.data.graph_objects import open_array
 from pyminer.data.tables import FileTable
@@ -52,7 +54,10 @@ def open_files(data: Any, options: FileOptions, columns: Columns) -> EdgeSource:
                 raise ValueError(f"weight: {first.name} is an adjacency list, which has no weights")
             return AdjacencyLists([_below_networkx_head(file) for file in lines])
         files = [_below_counts(file) for file in lines]
-    return EdgeTable(FileTable(files, columns.named.values()), columns)
+    table = FileTable(files, columns.named.values())
+    if not columns.named:
+        _refuse_matrix(table)
+    return EdgeTable(table, columns)
 
 
 class AdjacencyLists(EdgeSource):
@@ -60,31 +65,40 @@ class AdjacencyLists(EdgeSource):
 
     def __init__(self, files: list[RaggedFile]) -> None:
         self.files, self.in_memory = files, fit_in_memory([lines.file for lines in files])
-        self.label_type = files[0].file.options.label_type
 
     def read(self) -> Edges:
-        batches = list(self._batches(self.label_type))
-        columns = {end: [batch[end] for batch in batches] for end in ("source", "target")}
-        if any(_arrow.is_text(part.type) for part in columns["source"]):
-            columns = {end: [p.cast(_arrow.TEXT) for p in parts] for end, parts in columns.items()}
-        return edges_of({end: concatenate(parts) for end, parts in columns.items()})
+        batches = list(map(self._edges, read_chunks(self.files)))
+        ends = ("source", "target")
+        return edges_of({end: concatenate([batch[end] for batch in batches]) for end in ends})
 
     def partitions(self) -> engines.Partitions:
-        is_text = (_arrow.is_text(batch["source"].type) for batch in self._batches(None))
-        label_type = self.label_type or (str if any(is_text) else int)
-        return engines.FilePartitions(lambda: self._batches(label_type))
+        chunks = stream_chunks(self.files)
+        return engines.FilePartitions(lambda: map(self._edges, chunks()))
 
-    def _batches(self, label_type: type | None) -> Iterator[pa.RecordBatch]:
-        for lines in self.files:
-            for offsets, cells in lines.chunks(label_type):
-                sources = cells.take(np.repeat(offsets[:-1], np.diff(offsets)))
-                if sources.null_count:
-                    raise ValueError(f"{lines.file.name}: a line starts with an empty cell")
-                is_first = np.zeros(len(cells), bool)
-                is_first[offsets[:-1]] = True
-                yield pa.record_batch(
-                    {"source": sources, "target": _arrow.with_nulls(cells, is_first)}
-                )
+    def _edges(self, chunk: Chunk) -> pa.RecordBatch:
+        offsets, cells = chunk
+        sources = cells.take(np.repeat(offsets[:-1], np.diff(offsets)))
+        if sources.null_count:
+            names = ", ".join(lines.file.name for lines in self.files)
+            raise ValueError(f"{names:.200}: a line starts with an empty cell")
+        is_first = np.zeros(len(cells), bool)
+        is_first[offsets[:-1]] = True
+        return pa.record_batch({"source": sources, "target": _arrow.with_nulls(cells, is_first)})
+
+
+def _refuse_matrix(table: FileTable) -> None:
+    """The first two columns of an adjacency matrix would pass for edges between 0 and 1."""
+    file = table.files[0]
+    if not isinstance(file, DelimitedFile) or file.width < 3:
+        return
+    rows, first = file.layout.rows, file.first_cells(0)
+    is_labelled = len(rows) > 1 and table.names[1:][: len(rows)] == first
+    is_square = file.width > 3 and len(rows) == min(file.width, SAMPLE_ROWS) and not file.names
+    if is_labelled or (is_square and all(map(is_numeric, rows))):
+        raise ValueError(
+            f"{table.description} looks like an adjacency matrix. Load it and pass a sparse "
+            "matrix, or pass source= and target= if its rows are edges."
+        )
 
 
 def _has_neighbor_lists(lines: RaggedFile) -> bool:

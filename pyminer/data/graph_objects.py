@@ -30,9 +30,11 @@ def open_object(data: Any, options: FileOptions, columns: Columns) -> EdgeSource
         return EdgeTable(table, columns)
     if is_sparse(data):
         columns.refuse("a matrix")
-        return ReadyEdges(
-            edges_of_matrix(checked_csr(data).tocoo(), 0, columns.weight is not False)
-        )
+        matrix = checked_csr(data)
+        # Ones that cannot add up are no weights, and a graph without any is built twice as fast.
+        are_ones = matrix.has_canonical_format and bool((matrix.data == 1).all())
+        is_weighted = columns.weight is not False and not (are_ones and columns.weight is None)
+        return ReadyEdges(edges_of_matrix(matrix.tocoo(copy=False), 0, is_weighted))
     for library, read in (("networkx", _from_networkx), ("igraph", _from_igraph)):
         if library in sys.modules and isinstance(data, sys.modules[library].Graph):
             columns.refuse(f"a graph of {library}", but="weight")
@@ -69,9 +71,7 @@ def open_array(array: AnyArray, columns: Columns) -> EdgeSource:
     is_plain = not columns.named and columns.weight is not True
     _refuse_matrix(array.shape, columns)
     if is_plain and array.shape[1] == 2 and array.dtype.kind in "iu":
-        ends, labels = encode(
-            as_column(array.ravel("A"))
-        )  # in the order of memory, to spare a copy
+        ends, labels = encode(as_column(array.ravel("A")))  # "A" spares a copy
         return ReadyEdges(Edges(ends if array.flags.fnc else ends.reshape(-1, 2), None, labels))
     cells = list(array.T)
     if array.dtype.kind == "f":  # an array with weights such as 0.5 holds its ids as floats

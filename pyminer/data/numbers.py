@@ -12,7 +12,7 @@ from pyminer._native import data as native
 
 Fail: TypeAlias = Callable[[Any, str], NoReturn]  # takes a row, and what is wrong with it
 BLANKS = " \t\r\n\xa0\0"  # real exports have no-break spaces, and the odd stray NUL
-MISSING_NUMBERS = ("", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none")
+MISSING_NUMBERS = ("", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n")
 _CURRENCIES, _GAPS = "$€£¥₹", "[ \xa0\u202f'\u2019]"
 _MONEY = f"(?:[ \xa0]?[{_CURRENCIES}][ \xa0]?)?"
 _DIGITS = rf"(?:[1-9]\d{{0,2}}(?:(?:[.,]|{_GAPS})\d{{3}})+|\d+|(?=[.,]\d))(?:[.,]\d*)?"

@@ -42,9 +42,7 @@ class Selection(NamedTuple):
         named = {"target": self.target, "weight": self.weight}
         roles = {role: position(c, role) for role, c in named.items() if c is not None}
         if self.columns is None:
-            indexes = ("", "__index_level_0__")  # as pandas writes its index
-            free = [at for at, name in enumerate(table.names) if name not in indexes]
-            return [at for at in free if at not in roles.values()], roles
+            return table.other_positions(roles.values()), roles
         features = [position(column, "columns") for column in self.columns]
         if roles.get("target") in features:
             raise ValueError(f"columns holds the target, {self.target!r}")

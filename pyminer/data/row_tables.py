@@ -17,10 +17,13 @@ from pyminer._matrices import from_columns, stack
 from pyminer.data.cells import Field, Kind
 from pyminer.data.files.delimited import DelimitedFile
 from pyminer.data.files.layout import all_are, is_flag
+from pyminer.data.label_types import plain_integers
 from pyminer.data.numbers import MISSING_NUMBERS, cast_or_none, is_number
 from pyminer.data.row_batches import RowBatch, csr_from_parts
 from pyminer.data.row_sources import RowSource, Selection
 from pyminer.data.tables import FileTable, FrameTable, SourceTable
+
+_SPARK_VECTOR = ["type", "size", "indices", "values"]
 
 
 class TableSource(RowSource):
@@ -64,7 +67,7 @@ class TableSource(RowSource):
             raise ValueError(f"{self.table.description} has several columns {key!r}")
         fields = self._own_fields()
         columns = self.table.read(fields)
-        # Floats would merge integers of over 53 bits, such as ids.
+        # Long integers may also start below the first cells.
         long = {
             role: replace(field, kind="label")
             for role, field in fields.items()
@@ -104,7 +107,7 @@ class TableSource(RowSource):
             cells = self._first_cells(at)
             if cells is None:
                 return "any"
-            if number in self.text_features:
+            if number in self.text_features or _are_long_integers(cells):
                 return "label"
             is_empty = all(cell.lower() in MISSING_NUMBERS for cell in cells)
             return "number" if is_empty or self._holds_numbers(at, cells) else "label"
@@ -130,8 +133,14 @@ class TableSource(RowSource):
         return None
 
 
+def _are_long_integers(cells: list[str]) -> bool:
+    """Floats would merge integers of over 53 bits, such as ids."""
+    is_long = any(len(cell) > 15 and cell.isdecimal() and float(cell) >= 2**53 for cell in cells)
+    return is_long and plain_integers(pa.array(cells, _arrow.TEXT)) is not None
+
+
 def _label_type(table: SourceTable) -> type | None:
-    return table.files[0].file.options.label_type if isinstance(table, FileTable) else None
+    return table.options.label_type if isinstance(table, FileTable) else None
 
 
 def _with_numeric_target(
@@ -166,12 +175,7 @@ def as_row_batch(keys: list[Any], columns: Mapping[str, Column], X: Any = None) 
 def _numbers(column: Column, key: Any) -> Any:
     """Return a column of numbers as a vector, and one of lists or Spark vectors as a matrix."""
     column = as_arrow(column, f"the column {key!r}")
-    if pa.types.is_struct(column.type) and column.type.names == [
-        "type",
-        "size",
-        "indices",
-        "values",
-    ]:
+    if pa.types.is_struct(column.type) and column.type.names == _SPARK_VECTOR:
         return _spark_vectors(column, key)
     if _arrow.is_text(column.type) and (flags := cast_or_none(column, pa.bool_())) is not None:
         column = flags

@@ -2,7 +2,7 @@
 
 import difflib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any, TypeAlias
 
@@ -22,10 +22,12 @@ from pyminer.data.files.layout import folded
 from pyminer.data.files.options import FileOptions
 from pyminer.data.files.source import InputFile, fit_in_memory
 from pyminer.data.files.typed import ParquetFile, kind_of_type
+from pyminer.data.label_types import LabelJudge
 from pyminer.engines.cluster import column_names, column_type
 
 Fields: TypeAlias = Mapping[str, Field]
 ColumnKey: TypeAlias = str | int
+_ROW_NUMBERS = ("", "Unnamed: 0", "__index_level_0__")  # what pandas and R call theirs
 
 
 class SourceTable(ABC):
@@ -55,6 +57,11 @@ class SourceTable(ABC):
             f"{parameter}: {self.description} has no column {column!r}. "
             f"It has {', '.join(listed) or 'none'}.{' To split that, pass sep=.' * is_unsplit}"
         )
+
+    def other_positions(self, taken: Container[int] = ()) -> list[int]:
+        """The columns that are neither taken nor row numbers."""
+        names = enumerate(self.names)
+        return [at for at, name in names if at not in taken and name not in _ROW_NUMBERS]
 
     def find_all_columns(self) -> bool:
         """Add the columns that only later rows have, as in JSON. Return whether there were any."""
@@ -226,7 +233,7 @@ class FileTable(SourceTable):
 
     def read(self, fields: Fields) -> dict[str, Column]:
         chunks = list(self._chunks(fields, {}, whole=True))
-        as_text = self._text_labels(fields, chunks)
+        as_text = self._text_labels(fields, lambda _: chunks)
 
         def join(role: str) -> Column:
             parts = [chunk[role] for chunk in chunks]
@@ -237,25 +244,24 @@ class FileTable(SourceTable):
 
     def partitions(self, fields: Fields) -> engines.Partitions:
         # Labels are integers only if all are, and finding that out takes a pass of its own.
-        labels = {role: field for role, field in fields.items() if field.kind == "label"}
-        as_text = self._text_labels(labels, self._chunks(labels, {}))
-        types = dict.fromkeys(as_text, str)
+        types = dict.fromkeys(self._text_labels(fields, lambda some: self._chunks(some, {})), str)
         return engines.FilePartitions(lambda: map(_batch, self._chunks(fields, types)))
 
-    def _text_labels(self, fields: Fields, chunks: Iterable[dict[str, Column]]) -> set[str]:
+    def _text_labels(
+        self, fields: Fields, chunks_of: Callable[[Fields], Iterable[dict[str, Column]]]
+    ) -> set[str]:
         """Which label columns of text files must be strings, since their domain holds one."""
-        domains = {role: f.domain or role for role, f in fields.items() if f.kind == "label"}
-        as_text: set[str] = set()
-        if (
-            domains
-            and not self._label_type
-            and any(isinstance(f, DelimitedFile) for f in self.files)
-        ):
-            for chunk in chunks:
-                as_text |= {d for role, d in domains.items() if _arrow.is_text(chunk[role].type)}
-                if as_text == set(domains.values()):
-                    break
-        return {role for role, domain in domains.items() if domain in as_text}
+        if self._label_type or not any(isinstance(file, DelimitedFile) for file in self.files):
+            return set()
+        labels = {role: field for role, field in fields.items() if field.kind == "label"}
+        domains = {role: field.domain or role for role, field in labels.items()}
+        judges = {domain: LabelJudge(self.description) for domain in domains.values()}
+        for chunk in chunks_of(labels) if labels else ():
+            for role, domain in domains.items():
+                judges[domain].add(chunk[role])
+            if all(judge.has_text for judge in judges.values()):
+                break
+        return {role for role, domain in domains.items() if judges[domain].verdict() is str}
 
     def _chunks(
         self, fields: Fields, types: Mapping[str, type], whole: bool = False

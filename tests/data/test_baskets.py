@@ -133,7 +133,7 @@ def test_padding_read_by_pandas_is_no_item(tmp_path):
 
 
 @pytest.mark.usefixtures("_any_memory")
-@pytest.mark.parametrize("odd", ["007", "+7", "7.0", "-0", "0x1F", "NA", "9" * 20])
+@pytest.mark.parametrize("odd", ["007", "+7", "7.5", "-0", "0x1F", "NA", "9" * 20])
 def test_labels_are_integers_only_if_all_are(tmp_path, odd):
     (tmp_path / "a.dat").write_text("1 -2\n" * 20)
     assert sets(tmp_path / "*.dat")[0] == {1, -2}

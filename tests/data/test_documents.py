@@ -81,14 +81,14 @@ def test_shards_of_tables(tmp_path, name):
 def test_a_line_is_a_document(tmp_path, encoding, end):
     lines = [*TEXTS, "", "# no comment", '"open']
     (tmp_path / "a.txt.gz").write_bytes(gzip.compress(end.join(lines).encode(encoding)))
-    assert list(Documents(tmp_path / "a.txt.gz")) == lines
+    assert list(Documents(tmp_path / "a.txt.gz")) == [line for line in lines if line]
 
 
 def test_lines_survive_the_ends_of_blocks(tmp_path):
     lines = ["x" * (n % 3) for n in range(20_000)]
     (tmp_path / "a.txt").write_bytes("".join(f"{line}\r\n" for line in lines).encode())
     with pyminer.config_context(memory_limit="100kB"):
-        assert list(Documents(tmp_path / "a.txt")) == lines
+        assert list(Documents(tmp_path / "a.txt")) == [line for line in lines if line]
 
 
 def test_a_table_is_known_by_its_header_whatever_its_name(tmp_path):

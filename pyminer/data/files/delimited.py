@@ -19,6 +19,7 @@ from pyminer.data.files.typed import Finish, T
 from pyminer.data.numbers import MISSING_NUMBERS, is_number
 
 _TOTALS = re.compile(rb'[\r\n]("?(?:grand )?totals?\b[^\r\n]*)[\s,;|]*\Z', re.IGNORECASE)
+_ROW_COUNT = re.compile(rb"(?:^|(?<=[\r\n]))\(\d+ rows?(?: affected)?\)\s*\Z")
 
 
 class DelimitedFile:
@@ -45,6 +46,7 @@ class DelimitedFile:
         dialect = self.layout.dialect
 
         def parse(block: Block) -> T:
+            block = self.without_row_count(block)
             self._refuse_totals(block)
             quotes = dialect.quotes and block.has_quotes()  # Arrow is faster without them
             columns = (
@@ -52,6 +54,7 @@ class DelimitedFile:
                 or self._by_arrow(block, positions, quotes)
                 or self._by_splitter(block, positions)
             )
+            self._refuse_second_header(block, positions, columns)
             place = partial(place_of_row, self.file, block, dialect)
             options, width = self.file.options, self.width if quotes else None
             return finish(
@@ -60,6 +63,34 @@ class DelimitedFile:
 
         size = quick_size(len(positions)) if whole else 0
         return self.file.map_blocks(parse, dialect, self.layout.start, size)
+
+    def without_row_count(self, block: Block) -> Block:
+        """The clients of databases end a table with a line such as `(3 rows)`."""
+        tail = block.text[-64:].tobytes() if block.is_last and self.names else b""
+        found = _ROW_COUNT.search(tail)
+        return block._replace(text=block.text[: -len(found[0])]) if found else block
+
+    def _refuse_second_header(
+        self, block: Block, positions: Sequence[int], columns: list[pa.Array]
+    ) -> None:
+        """Files that were joined end to end repeat their header, perhaps after a byte-order mark."""
+        if not self.names or self.width < 2 or not columns:
+            return
+        position, cells = max(zip(positions, columns, strict=True), key=lambda pair: pair[0])
+        name = self.names[position]
+        if not _arrow.is_text(cells.type) or not name:
+            return
+        is_name = pc.equal(cells, pa.scalar(name, cells.type))
+        if not is_name.true_count:
+            return
+        rows = pc.indices_nonzero(is_name)
+        for at, column in enumerate(self._by_splitter(block, range(self.width))):
+            rows = rows.filter(
+                pc.equal(pc.utf8_trim(column.take(rows), '\ufeff" '), self.names[at])
+            )
+        if len(rows):
+            place = place_of_row(self.file, block, self.layout.dialect, rows[0].as_py())
+            raise ValueError(f"{place} repeats the header: remove it, or pass the parts as a glob")
 
     def _refuse_totals(self, block: Block) -> None:
         """A spreadsheet's last row may be no data. It has a word above numbers, or gaps above text."""

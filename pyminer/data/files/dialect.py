@@ -15,7 +15,7 @@ _TOP = re.compile(
     rb"(?:sep=([,;\t|])(?=[\r\n]))?(?:[ \t]*+(?:(?:#++|%++)(?: [^\r\n]*+)?)?(?:\r\n?|\n))*+"
 )
 _QUOTED = re.compile(r'(?<![^,;\t| \r\n])"(?:[^"]++|"")*+"(?![^,;\t| \r\n])')
-_SAMPLE_BYTES, _SAMPLE_ROWS = 1 << 15, 100
+_SAMPLE_BYTES, SAMPLE_ROWS = 1 << 15, 100
 
 
 class Sample(NamedTuple):
@@ -52,10 +52,10 @@ def read_sample(file: InputFile, *, ragged: bool) -> Sample:
 def split_rows(text: bytes, dialect: Dialect) -> tuple[list[list[str]], list[int]]:
     offsets, starts, cells = native.split(np.frombuffer(text, np.uint8), *dialect)
     try:
-        rows = _arrow.lists(offsets[: _SAMPLE_ROWS + 1], _arrow.strings(cells)).to_pylist()
+        rows = _arrow.lists(offsets[: SAMPLE_ROWS + 1], _arrow.strings(cells)).to_pylist()
     except UnicodeDecodeError:  # reading the rows will name the place
         rows = split_rows(text.decode(errors="replace").encode(), dialect)[0]
-    return rows, [*starts[: _SAMPLE_ROWS + 1].tolist(), len(text)][: len(rows) + 1]
+    return rows, [*starts[: SAMPLE_ROWS + 1].tolist(), len(text)][: len(rows) + 1]
 
 
 def _sample_of(
@@ -66,7 +66,7 @@ def _sample_of(
     if '"' in text and quotes is not False:  # what is within quotes separates nothing
         text = _QUOTED.sub('"text"', text)
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    lines = (lines[: None if is_final else -1] or [text[:_SAMPLE_BYTES]])[:_SAMPLE_ROWS]
+    lines = (lines[: None if is_final else -1] or [text[:_SAMPLE_BYTES]])[:SAMPLE_ROWS]
     separator = hinted if hinted and not file.options.sep else _separator(lines, file, ragged)
     dialect = Dialect(separator, quotes is not False or file.format == "xlsx", not separator)
     end, bad_quote = native.find_records(np.frombuffer(head, np.uint8), *dialect, is_final)

@@ -1,11 +1,17 @@
 """Which encoding a text is in."""
 
 import codecs
+import re
 
 from pyminer._types import Bytes
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference
 _WINDOW_BYTES = 1 << 14
+# Nearly any bytes are valid Windows-1252, but these are no Western text: words of another script,
+# pieces of UTF-8, and a sign within a word.
+_NOT_WESTERN = re.compile(
+    rb"[\xa1-\xff]{4,}|[\xc2\xc3][\x80-\xbf]|\xe2\x80.|(?<=[a-z])[\xb1\xb3\xb6\xb9\xbe\xbf](?=[a-z])"
+)
 
 
 def is_ascii(text: Bytes) -> bool:
@@ -30,4 +36,8 @@ def judge_encoding(text: Bytes, name: str, *, is_cut: bool) -> str | None:
     found = [match.encoding for match in matches if 20 * str(match).count("\0") <= len(window)]
     if not found:
         raise ValueError(f"{name} is not text that pyminer knows: pass encoding= or format=")
-    return None if window.isascii() else codecs.lookup(min(found, key=_ENCODINGS.index)).name
+    if (best := min(found, key=_ENCODINGS.index)) == "cp1252":
+        n_odd, n_all = sum(map(len, _NOT_WESTERN.findall(window))), sum(b > 127 for b in window)
+        if 6 * n_odd > n_all:
+            raise ValueError(f"{name} is not UTF-8, and seems not to be cp1252: pass its encoding=")
+    return None if window.isascii() else codecs.lookup(best).name

@@ -21,6 +21,8 @@ _COLUMN_WORDS = re.compile(
 )
 _MOST_TITLE_ROWS = 20
 is_flag = re.compile("true|false", re.IGNORECASE).fullmatch
+_is_year = re.compile(r"(19|20)\d\d").fullmatch
+_is_rule = re.compile(r"[-+:]*---[-+:]*").fullmatch
 _is_date = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}([ T]\d.*)?").fullmatch
 
 
@@ -67,6 +69,16 @@ def names_columns(row: Sequence[str]) -> bool:
     return any(_COLUMN_WORDS.fullmatch(cell.lstrip("#%")) for cell in row if len(cell) < 40)
 
 
+def are_numbered_names(row: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
+    """Such as V1, V2 or gene1, gene2, where the cells below are not spelled that way."""
+    stem = row[0].removesuffix("1") if len(row) > 1 else ""
+    return (
+        stem[:1].isalpha()
+        and list(row) == [f"{stem}{at}" for at in range(1, len(row) + 1)]
+        and not any(cell.rstrip("0123456789") == stem for other in body for cell in other)
+    )
+
+
 def _find_header(
     sample: Sample, file: InputFile, named: Sequence[str]
 ) -> tuple[list[str] | None, int]:
@@ -74,6 +86,12 @@ def _find_header(
     rows, has_header = sample.rows, file.options.header
     if not rows or has_header is False:
         return None, 0
+    width = _usual_width(rows)
+    # The clients of databases, and Markdown, underline the header.
+    at = next((at for at, row in enumerate(rows) if len(row) == width and any(row[1:])), 0)
+    is_underlined = at + 1 < len(rows) and _is_rule("".join(rows[at + 1]))
+    if is_underlined and len(rows[at]) == width and not any(map(is_number, rows[at])):
+        return rows[at], at + 2
     if named:
         wanted = set(map(folded, named))
         for at, row in enumerate(rows[:_MOST_TITLE_ROWS]):
@@ -83,11 +101,15 @@ def _find_header(
             for row in split_rows(comment.encode(), sample.dialect._replace(quotes=False))[0]:
                 if wanted <= set(map(folded, row)):
                     return row, 0
-    width = _usual_width(rows)
     top = _below_details(sample, width, file)
     while top < min(len(rows) - 1, _MOST_TITLE_ROWS) and _is_title(rows, top, width):
         top += 1
     body = [row for row in rows[top + 1 :] if len(row) == len(rows[top])]
+    others = [row for row in body if row[1:] != rows[top][1:]]
+    if 0 < len(others) < len(body) and _is_plainly_header(
+        rows[top], others
+    ):  # in joined files it comes again
+        body = others
     if has_header or named or _is_header(rows[top], body, sample, file):
         return rows[top], top + 1
     return None, next((at for at in range(top) if not _is_no_data(sample, at, top, file)), top)
@@ -108,15 +130,21 @@ def _evened(sample: Sample, width: int, file: InputFile) -> Sample:
             below = [other for other in rows[at + 1 :] if len(other) == width]
             if not any(other[-1] for other in below):
                 rows[at] = [*row, ""]
-            elif _is_header_of_r(row, below) and sample.text_of(at, file).startswith(b'"'):
+            elif _is_header_of_r(sample, at, below, file):
                 rows[at] = ["", *row]
     return sample._replace(rows=rows)
 
 
-def _is_header_of_r(row: list[str], below: list[list[str]]) -> bool:
-    """R numbers the rows in a first column, for which its header has no cell."""
-    are_numbered = all(other[0] == str(at) for at, other in enumerate(below, 1))
-    return are_numbered and not any(map(is_number, row))
+def _is_header_of_r(sample: Sample, at: int, below: list[list[str]], file: InputFile) -> bool:
+    """R names or numbers the rows in a first column, for which its header has no cell."""
+    row, names = sample.rows[at], [other[0] for other in below]
+    if any(map(is_number, row)) or len(set(names)) < len(names):
+        return False
+    are_numbered = names == [str(number) for number in range(1, len(names) + 1)]
+    if sample.text_of(at, file).startswith(b'"'):
+        return are_numbered or (at == 0 and sample.text_of(1, file).startswith(b'"'))
+    is_no_title = b"\t" in sample.text_of(at, file) or all(names_columns([cell]) for cell in row)
+    return are_numbered and len(names) > 2 and at == 0 and is_no_title
 
 
 def _below_details(sample: Sample, width: int, file: InputFile) -> int:
@@ -191,6 +219,8 @@ def _is_header(row: list[str], body: list[list[str]], sample: Sample, file: Inpu
         numbered = [str(n) for n in range(len(row))]
         if row[0] == "" and len(row) > 1 and not repeats and not any(map(is_number, row)):
             return True
+        if _are_years(above_numbers, body):
+            return True
         return row == ["", *numbered[:-1]] or (
             len(row) > 1 and row == numbered and not all(c.isdecimal() for r in body for c in r)
         )
@@ -198,11 +228,28 @@ def _is_header(row: list[str], body: list[list[str]], sample: Sample, file: Inpu
         return True
     if names_columns(row) and (words or not repeats):
         return True
-    if not words and (repeats or not body or not sample.dialect.separator or _alike(row, body)):
+    is_like_data = not sample.dialect.separator or _alike(row, body)
+    if not words and (repeats or not body or (is_like_data and not are_numbered_names(row, body))):
         return False
     raise ValueError(
         f"{file.place(sample.starts[sample.rows.index(row)])} could be a header or data "
         f"({', '.join(row):.80}): pass header=True or header=False"
+    )
+
+
+def _is_plainly_header(row: list[str], body: list[list[str]]) -> bool:
+    return not any(map(str.isdigit, "".join(row))) and (
+        all(names_columns([cell]) for cell in row) or all(map(is_numeric, body))
+    )
+
+
+def _are_years(cells: list[str], body: list[list[str]]) -> bool:
+    """Successive years above fractions name their columns."""
+    return (
+        len(cells) > 1
+        and all(map(_is_year, cells))
+        and all(int(later) == int(year) + 1 for year, later in pairwise(cells))
+        and any(is_number(cell) and not cell.isdecimal() for row in body for cell in row[1:])
     )
 
 

@@ -2,10 +2,13 @@
 
 import csv
 import io
+import re
 import warnings
 from typing import Any
 
 from pyminer.data.files.options import FileOptions
+
+_ESCAPED_CONTROL = re.compile("_x00([01][0-9A-F])_")  # openpyxl leaves these as they are
 
 
 def sheet_as_csv(file: Any, name: str, options: FileOptions) -> bytes:
@@ -15,6 +18,8 @@ def sheet_as_csv(file: Any, name: str, options: FileOptions) -> bytes:
         raise ImportError(f"reading {name} needs openpyxl, from the extra `excel`") from None
 
     def spell(value: Any) -> Any:
+        if isinstance(value, str):
+            return _ESCAPED_CONTROL.sub(lambda code: chr(int(code[1], 16)), value)
         if not isinstance(value, float):
             return value
         is_whole = value.is_integer() and abs(value) < 2**53  # a sheet has no integers of its own
@@ -28,6 +33,8 @@ def sheet_as_csv(file: Any, name: str, options: FileOptions) -> bytes:
             rows = [list(map(spell, row)) for row in sheet.values]
     except MemoryError:
         raise
+    except KeyError:
+        raise ValueError(f"{name} is a zip archive, but no workbook: unpack it first") from None
     except Exception as error:  # a damaged workbook fails in many ways
         raise ValueError(f"cannot read {name} as a workbook: {error}") from None
     for row in rows:
@@ -50,9 +57,8 @@ def _choose(sheets: list[Any], wanted: str | int | None) -> Any:
         if lengths and max(lengths) > (sheets[0].max_row or sum(1 for _ in sheets[0].values)):
             raise ValueError(f"its first sheet is not its longest, so pass sheet= one of {titles}")
         return sheets[0]
-    for at, sheet in enumerate(sheets):
-        if wanted == at or (
-            isinstance(wanted, str) and wanted.casefold() == sheet.title.casefold()
-        ):
-            return sheet
+    by_name = {sheet.title.casefold(): sheet for sheet in sheets if isinstance(wanted, str)}
+    by_number = {str(at): sheet for at, sheet in enumerate(sheets)}  # a command gives it as text
+    if (sheet := (by_number | by_name).get(str(wanted).casefold())) is not None:
+        return sheet
     raise ValueError(f"it has no sheet {wanted!r}, only {titles}")
