@@ -71,6 +71,7 @@ void define_matrices(py::module_& module) {
   });
   module.def("transpose", monitored(recommend::transpose));
   module.def("count_columns", monitored(count_columns));
+  module.def("normalize_columns", monitored(normalize_columns));
   module.def("subtract", monitored(subtract));
 }
 

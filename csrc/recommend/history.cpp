@@ -1,5 +1,7 @@
 #include "recommend/history.hpp"
 
+#include <cmath>
+
 #include "common/sort.hpp"
 
 namespace pyminer::recommend {
@@ -153,6 +155,24 @@ Vector<int64_t> count_columns(const SparseView& matrix, bool only_positive, Moni
     counts[matrix.columns.values[at]] += !only_positive | (matrix.values[at] > 0);
   }
   return counts;
+}
+
+Vector<float> normalize_columns(const SparseView& matrix, double negligible, Monitor& monitor) {
+  const span<const int32_t> columns = matrix.columns.values;
+  const span<const float> values = matrix.values;
+  Vector<double> squares(matrix.n_columns, 0);
+  for (size_t at = 0; at < values.size(); ++at) {
+    if (at % (1 << 20) == 0) monitor.checkpoint();
+    squares[columns[at]] += double{values[at]} * values[at];
+  }
+  Vector<float> scales(matrix.n_columns), units(values.size());
+  std::ranges::transform(squares, scales.begin(), [&](double sum) {
+    return std::sqrt(sum) > negligible ? float(1 / std::sqrt(sum)) : 0;
+  });
+  parallel_for(monitor, values.size(), 1 << 17, [&](int64_t begin, int64_t end, int) {
+    for (int64_t at = begin; at < end; ++at) units[at] = values[at] * scales[columns[at]];
+  });
+  return units;
 }
 
 }  // namespace pyminer::recommend

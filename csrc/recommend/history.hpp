@@ -48,6 +48,8 @@ Sparse collect(Events events, int64_t n_rows, int64_t n_columns, bool add_up, Mo
 Sparse transpose(const SparseView& matrix, Monitor& monitor);
 // How many entries each column has, or how many positive ones.
 Vector<int64_t> count_columns(const SparseView& matrix, bool only_positive, Monitor& monitor);
+// The values that give each column the length 1, or 0 if its length is at most `negligible`.
+Vector<float> normalize_columns(const SparseView& matrix, double negligible, Monitor& monitor);
 
 // A stable counting sort of n things. each(begin, end, emit) calls emit(group, thing) for those in
 // the range, and put(place, thing) stores one. Returns where each group starts, and then n.

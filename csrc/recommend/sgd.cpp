@@ -203,10 +203,12 @@ std::pair<Learned, Learned> descend(RaggedView<int32_t> blocks, Side user_side, 
                             kStepDecay / 2 / options.learning_rate / options.learning_rate};
   const size_t stride = kWords * (1 + (1 << 22) / users.factors.width());  // between checkpoints
   const int64_t width = users.factors.width();
-  const auto train_block = width == 16   ? train<16>
-                           : width == 32 ? train<32>
-                           : width == 64 ? train<64>
-                                         : train<0>;
+  constexpr int64_t kUsualWidth = (100 + kWidth - 1) / kWidth * kWidth;
+  const auto train_block = width == 16            ? train<16>
+                           : width == 32          ? train<32>
+                           : width == 64          ? train<64>
+                           : width == kUsualWidth ? train<kUsualWidth>
+                                                  : train<0>;
   std::vector<std::atomic<bool>> is_taken(side);
   const auto train_diagonal = [&](int64_t diagonal) {
     for (auto& flag : is_taken) flag = false;

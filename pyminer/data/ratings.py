@@ -1,31 +1,28 @@
 """Ratings: what users thought of items, or simply that they met them."""
 
 import copy
-import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from functools import cached_property
-from typing import Any, NamedTuple, Self, Unpack
+from typing import Any, NamedTuple, Self, Unpack, cast
 
 import numpy as np
 import pyarrow as pa
 
 from pyminer import _arrow, engines
 from pyminer._config import require_memory
-from pyminer._labels import Column, Labels, encode
+from pyminer._labels import Column, Labels, as_arrow, encode
 from pyminer._sparse import checked_csr, is_sparse
 from pyminer._summary import PREVIEW_ROWS, count
-from pyminer._tables import Table, make_table
+from pyminer._tables import Table, is_pandas_frame, make_table
 from pyminer._types import AnyArray, Codes, Floats
 from pyminer.data.base import Data, preview_of
 from pyminer.data.cells import Field, Kind
-from pyminer.data.files.layout import folded
 from pyminer.data.files.options import FileKeywords
-from pyminer.data.roles import RATING_ROLES, refuse_misplaced
-from pyminer.data.tables import ColumnKey, Fields, FrameTable, SourceTable, open_table
+from pyminer.data.rating_columns import Headers, find_columns, find_usual, names_counts
+from pyminer.data.tables import ColumnKey, FrameTable, SourceTable, open_table
 
 _KINDS: dict[str, Kind] = {"user": "label", "item": "label", "rating": "number", "time": "time"}
-# The header that each role had in earlier data, or None if the role was left out on purpose.
-Headers = Mapping[str, str | None]
 
 
 class Events(NamedTuple):
@@ -40,7 +37,9 @@ class Events(NamedTuple):
 
     @classmethod
     def encode(cls, columns: Mapping[str, Column]) -> Self:
-        (user_codes, users), (item_codes, items) = encode(columns["user"]), encode(columns["item"])
+        (user_codes, users), (item_codes, items) = (
+            encode(_whole(columns[role])) for role in ("user", "item")
+        )
         ratings, times = (
             _arrow.to_numpy(columns[role].cast(pa.float64())) if role in columns else None
             for role in ("rating", "time")
@@ -110,29 +109,34 @@ class Ratings(Data):
     def _open(
         self, data: Any, named: Mapping[str, ColumnKey], roles: Collection[str], before: Headers
     ) -> None:
-        if isinstance(data, np.ndarray) and data.ndim == 2 and data.shape[1] > 4 and not named:
-            raise ValueError(
-                f"an array's columns are user, item, rating and time, but it has the shape "
-                f"{data.shape}. Name the columns, or pass a table of users by items as a sparse matrix."
+        if is_sparse(data) and not named:
+            self._table: SourceTable | None = None
+            self.events, self.headers = _events_of_matrix(data), cast(Headers, {})
+            self.has_ratings, self.has_times, self.in_memory, self.is_from_files = (
+                True,
+                False,
+                True,
+                False,
             )
+            return
+        if not named:
+            _refuse_other_layouts(data)
         table = open_table(data, self._options, named.values()) or _as_table(data)
         table.options = self._options
-        positions = _positions(table, named, "rating" in roles, before)
-        self._table: SourceTable | None = table
+        positions = find_columns(table, named, "rating" in roles, before)
+        self._table = table
         self._fields = {
             role: Field(positions[role], _KINDS[role], required=True)
             for role in roles
             if role in positions
         }
         names = {role: table.names[field.position] for role, field in self._fields.items()}
-        self.headers: Headers = dict.fromkeys(_KINDS if named else []) | {
+        self.headers = dict.fromkeys(_KINDS if named else []) | {
             role: name for role, name in names.items() if isinstance(name, str)
         }
         self.has_ratings, self.has_times = "rating" in names, "time" in names
         self.in_memory, self.is_from_files = table.in_memory, self._reopen is not None
-        if is_sparse(data) and (positions["user"], positions["item"]) == (0, 1):
-            self.events = _events_of_matrix(table, self._fields, data.shape)
-        elif self.in_memory:
+        if self.in_memory:
             self.events = Events.encode(table.read(self._fields))
 
     @cached_property
@@ -152,6 +156,11 @@ class Ratings(Data):
     @property
     def n_ratings(self) -> int:
         return len(self.events.user_codes)
+
+    @property
+    def has_counts(self) -> bool:
+        """Whether the header of the ratings, such as quantity or plays, says that they add up."""
+        return names_counts(self.headers.get("rating"))
 
     def to_frame(self) -> Table:
         """Return the table (user, item), with rating and time where there are any."""
@@ -190,74 +199,62 @@ class Ratings(Data):
         return preview_of(self.events.decode(slice(PREVIEW_ROWS))) if self.in_memory else None
 
 
+def _refuse_other_layouts(data: Any) -> None:
+    """Raise for data whose first columns are plainly not users and items."""
+    is_wide = isinstance(data, np.ndarray) and data.ndim == 2 and data.shape[1] > 4
+    if is_pandas_frame(data):
+        columns, levels = data.columns.tolist(), list(data.index.names)
+        is_wide = data.columns.name is not None and levels != [None]
+        lacking = [role for role in ("user", "item") if find_usual(columns, role) is None]
+        is_grouped = len(levels) > 1 and None not in levels
+        is_indexed = any(is_grouped or find_usual(levels, role) is not None for role in lacking)
+        if is_indexed and not is_wide and not set(levels) <= set(columns):
+            raise ValueError(f"the frame has {levels} in its index: pass frame.reset_index()")
+        is_wide = is_wide and bool(lacking)
+    if is_wide or (
+        isinstance(data, Mapping) and any(isinstance(v, Mapping) for v in data.values())
+    ):
+        raise ValueError(
+            "expected rows of user, item, rating and time, but this looks like a table of users by "
+            "items. Pass it as a sparse matrix or with a row for each rating, or name the columns."
+        )
+
+
 def _as_table(data: Any) -> SourceTable:
     if is_sparse(data):
-        entries = checked_csr(data).tocoo()
-        return FrameTable(range(3), [*entries.coords, entries.data])
+        return FrameTable(range(3), list(_events_of_matrix(data).decode().values()))
     if isinstance(data, Mapping):
         return FrameTable(data.keys(), list(data.values()))
-    if isinstance(data, np.ndarray) and data.dtype.kind == "f" and data.ndim == 2:
-        ids = data[:, :2]  # an array with ratings such as 3.5 holds its ids as floats
-        if (abs(ids) < 2**53).all() and (ids == np.round(ids)).all():
-            return FrameTable(range(data.shape[1]), [*ids.astype(np.int64).T, *data[:, 2:].T])
     return FrameTable.of_records(data, 3)
 
 
-def _events_of_matrix(table: SourceTable, fields: Fields, shape: tuple[int, int]) -> Events:
+def _whole(ids: Column) -> Column:
+    """Integers become floats beside ratings such as 3.5 in an array, or beside a gap in pandas."""
+    is_arrow = isinstance(ids, pa.Array)
+    if pa.types.is_floating(ids.type) if is_arrow else all(type(one) is float for one in ids):
+        with suppress(pa.ArrowInvalid):
+            return as_arrow(ids, "ids").cast(pa.int64())
+    return ids
+
+
+def _events_of_matrix(data: Any) -> Events:
     """Rows and columns without an entry are users and items too."""
-    if max(shape) >= 2**31:
-        raise ValueError(f"a matrix may have up to 2**31 - 1 rows and columns, got {shape}")
-    require_memory(64 * sum(shape), "The matrix's users and items", "Pass its entries as a table.")
-    columns = {role: _arrow.to_numpy(cells) for role, cells in table.read(fields).items()}
-    users, items = (columns[role].astype(np.int32, copy=False) for role in ("user", "item"))
-    return Events(users, items, columns.get("rating"), None, *map(Labels.range, shape))
-
-
-def find_usual(names: list[Any], role: str) -> int | None:
-    """Return the position of the only header that is usual for this role."""
-    pattern = f"({RATING_ROLES[role]})s?(id|no|code)?"
-    found = [
-        at
-        for at, name in enumerate(names)
-        if isinstance(name, str) and re.fullmatch(pattern, folded(name))
-    ]
-    return found[0] if len(found) == 1 else None
-
-
-def _positions(
-    table: SourceTable, named: Mapping[str, ColumnKey], wants_rating: bool, before: Headers
-) -> dict[str, int]:
-    names = table.names
-    positions = {role: table.position(column, role) for role, column in named.items()}
-    unsettled = [role for role in (["user", "item"] if named else _KINDS) if role not in named]
-    if all(before.get(role) is not None and before[role] in names for role in ("user", "item")):
-        positions = {role: names.index(name) for role, name in before.items() if name in names}
-        unsettled = [role for role in _KINDS if role not in before]
-    for role in unsettled:
-        if (at := find_usual(names, role)) is not None and at not in positions.values():
-            positions[role] = at
-    # pandas writes its index under a blank name.
-    free = [at for at, name in enumerate(names) if at not in positions.values() and name != ""]
-    settled = dict(positions)
-    for role in unsettled:
-        if role in positions or not free:
-            continue
-        if role == "rating":
-            is_only_left = len(free) == 1 and "time" not in positions
-            if table.kind_of(free[0]) == "time" or (is_only_left and not wants_rating):
-                continue
-        if role == "time" and "rating" in positions and not _may_be_time(table, free[0]):
-            continue
-        positions[role] = free.pop(0)
-    if not positions.keys() >= {"user", "item"}:
-        raise ValueError(f"{table.description} needs a column of users and one of items")
-    refuse_misplaced(
-        table, RATING_ROLES, settled, {r: at for r, at in positions.items() if r not in settled}
+    if max(data.shape) >= 2**31:
+        raise ValueError(f"a matrix may have up to 2**31 - 1 rows and columns, got {data.shape}")
+    require_memory(
+        64 * sum(data.shape), "The matrix's users and items", "Pass its entries as a table."
     )
-    return positions
-
-
-def _may_be_time(table: SourceTable, position: int) -> bool:
-    name = table.names[position]
-    is_named_otherwise = isinstance(name, str) and not re.search("time|date", name.lower())
-    return not is_named_otherwise or table.kind_of(position) == "time"
+    matrix = checked_csr(data)
+    if matrix.dtype.kind not in "biuf":
+        raise TypeError(f"ratings must be real numbers, but the matrix holds {matrix.dtype}")
+    if not (data if data.format == "csr" else matrix).has_canonical_format:  # which it may know
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    entries = matrix.tocoo(copy=False)
+    users, items = entries.row.astype(np.int32, copy=False), entries.col.astype(np.int32)
+    if not (is_finite := np.isfinite(entries.data)).all():
+        at = is_finite.argmin()
+        raise ValueError(f"row {users[at]}, column {items[at]}: the rating is {entries.data[at]}")
+    return Events(
+        users, items, entries.data.astype(np.float64), None, *map(Labels.range, matrix.shape)
+    )

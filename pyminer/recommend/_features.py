@@ -16,7 +16,7 @@ from pyminer._tables import is_pandas_frame
 from pyminer._types import Integers
 from pyminer.data.cells import Field
 from pyminer.data.files.options import FileOptions
-from pyminer.data.ratings import find_usual
+from pyminer.data.rating_columns import find_usual, has_word
 from pyminer.data.tables import FrameTable, SourceTable, open_table
 from pyminer.recommend._rows import SparseRows, inverse
 
@@ -64,7 +64,7 @@ def _read(features: Any, item_header: str | None) -> tuple[Column, Any]:
         if item_header in table.names
         else find_usual(table.names, "item")
     )
-    if is_pandas_frame(features) and at is None:
+    if at is None and is_pandas_frame(features) and not _starts_with_ids(features):
         ids = as_column(features.index)
     else:
         at = at or 0
@@ -73,6 +73,16 @@ def _read(features: Any, item_header: str | None) -> tuple[Column, Any]:
         _read_column(table, position) for position in range(len(table.names)) if position != at
     ]
     return ids, sparse.hstack([sparse.csr_array((len(ids), 0)), *blocks], "csr")
+
+
+def _starts_with_ids(frame: Any) -> bool:
+    """Whether a frame was read without index_col, so that its index only numbers the rows."""
+    is_numbered = frame.index.name is None and frame.index.dtype.kind == "i"
+    return (
+        is_numbered
+        and any(has_word(name, "id") for name in frame.columns[:1])
+        and frame.iloc[:, 0].is_unique
+    )
 
 
 def _read_column(table: SourceTable, position: int) -> Any:

@@ -47,7 +47,7 @@ class _Numbering:
         self, noun: str, old: Labels | None, listed: Labels | None, new: Column, is_from_files: bool
     ) -> None:
         known = old or listed
-        self._fresh, typed = Labels(new), _ids.as_known(known, new, is_from_files)
+        self._fresh, typed = Labels(new), _ids.as_known(known, new, is_from_files, noun)
         if known:
             _ids.refuse_other_type(known, typed, noun)
         if old and listed:

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from numbers import Real
+from numbers import Number
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from pyminer import _arrow
-from pyminer._labels import Column, Labels, as_column, encode_together
+from pyminer._labels import Column, Labels, as_column, encode_together, spellings
 from pyminer._types import Codes
 from pyminer.recommend._rows import every
 
@@ -21,7 +21,10 @@ def as_ids(ids: Any) -> Column:
     if len(getattr(ids, "shape", ())) == 2:
         raise TypeError(f"expected one column of users or items, got the shape {ids.shape}")
     is_one = isinstance(ids, str | bytes) or not isinstance(ids, Iterable)
-    return as_column([ids] if is_one else ids)
+    column = as_column([ids] if is_one else ids)
+    if any(isinstance(first, bool) for first in column[:1].tolist()):
+        raise TypeError("expected users or items, got booleans: pass the labels that they select")
+    return column
 
 
 def find(known: Labels, ids: Column | list[Any], noun: str) -> Codes:
@@ -33,24 +36,37 @@ def find(known: Labels, ids: Column | list[Any], noun: str) -> Codes:
 
 
 def refuse_other_type(known: Labels, ids: Column | list[Any], noun: str) -> None:
-    """Raise for a number among texts, and for a number in a text among integers."""
-    wanted = known.label_type
-    if wanted is None or Labels(ids).label_type is wanted:
+    """Raise for a numeral among numbers, for other text among objects, and for no text among texts."""
+    if not len(known) or (known.label_type and Labels(ids).label_type is known.label_type):
         return
+    # Labels are sorted by type, so the ends tell whether all have the same.
+    wanted, last = (type(end.tolist()[0]) for end in (known.values[:1], known.values[-1:]))
+    if wanted is not last:
+        return
+    spelling = re.compile(r"\s*[-+]?\d+(\.\d*)?\s*" if issubclass(wanted, Number) else "(?s).*")
     for value in ids if isinstance(ids, list) else ids.tolist():
-        is_spelled = isinstance(value, str) and re.fullmatch(r"\s*[-+]?\d+(\.0*)?\s*", value)
-        if is_spelled if wanted is int else isinstance(value, Real):
+        if wanted is str:
+            is_wrong = not isinstance(value, str | None)
+        else:
+            is_wrong = isinstance(value, str) and bool(spelling.fullmatch(value))
+        if is_wrong:
             raise ValueError(
                 f"the {noun} {value!r} is of type {type(value).__name__}, "
                 f"but the model's {noun}s are {wanted.__name__}"
             )
 
 
-def as_known(known: Labels | None, ids: Column, is_from_files: bool) -> Column:
-    """A later file may happen to hold only numerals where the model has texts."""
-    if is_from_files and known and known.label_type is str and Labels(ids).label_type is int:
-        return ids.cast(_arrow.TEXT)
-    return ids
+def as_known(known: Labels | None, ids: Column, is_from_files: bool, noun: str) -> Column:
+    """A later file may happen to hold only numerals where the model has texts, or the reverse."""
+    kinds = (known.label_type, Labels(ids).label_type) if is_from_files and known else None
+    if kinds == (int, str):
+        for text in ids.tolist():
+            if len(spellings(text)) == 1:
+                raise ValueError(
+                    f"the {noun} {text!r} is no plain integer, as the model's {noun}s are. "
+                    "Fit on Ratings(data, label_type=str)."
+                )
+    return ids.cast(_arrow.TEXT) if kinds == (str, int) else ids
 
 
 def unite(parts: Sequence[Column]) -> tuple[list[Codes], Labels]:

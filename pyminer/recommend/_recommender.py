@@ -183,7 +183,7 @@ class Recommender(Model):
         is_rated = old.is_rated if old else self._rates
         if is_rated:
             self._require_ratings(ratings)
-        elif not ratings.has_ratings:
+        elif ratings.has_counts or not ratings.has_ratings:
             is_rated = False
         history, users, items = extend(old, ratings, self._list_items(ratings), is_rated)
         matrix = history.matrix
@@ -214,14 +214,15 @@ class Recommender(Model):
     def _require_ratings(self, ratings: Ratings) -> None:
         if not ratings.has_ratings:
             raise ValueError(
-                f"this {type(self).__name__} needs a column of ratings: name it with rating=. "
+                f"this {type(self).__name__} needs a column of ratings: name it, as in Ratings(data, "
+                "rating=...). "
                 "For clicks or purchases, fit ImplicitALS or ItemKNN."
             )
 
     def _find(self, ratings: Ratings) -> tuple[Codes, Codes]:
         """Return the model's number, or -1, for each distinct user and item of these ratings."""
         users, items = (
-            _ids.find(known, _ids.as_known(known, given.values, ratings.is_from_files), noun)
+            _ids.find(known, _ids.as_known(known, given.values, ratings.is_from_files, noun), noun)
             for known, given, noun in (
                 (self._users, ratings.events.users, "user"),
                 (self._items, ratings.events.items, "item"),

@@ -22,10 +22,7 @@ class Similarities(NamedTuple):
 
     @classmethod
     def by_cosine(cls, matrix: SparseRows, shrinkage: float = 0, negligible: float = 0) -> Self:
-        squares = np.square(matrix.values, dtype=np.float64)
-        lengths = np.sqrt(np.bincount(matrix.columns, squares, matrix.n_columns))
-        scales = inverse(lengths, max(negligible, 1e-30)).astype(np.float32)
-        right = matrix.with_values(matrix.values * scales.take(matrix.columns))
+        right = matrix.with_values(native.normalize_columns(matrix.view, max(negligible, 1e-30)))
         return cls(right.transposed(), right, Rule.SHRUNK if shrinkage else Rule.SUM, shrinkage)
 
     @classmethod
@@ -38,7 +35,9 @@ class Similarities(NamedTuple):
         return self._replace(right=self.right.where(is_candidate[self.right.columns]))
 
     def nearest(self, rows: Codes, k: int) -> SparseRows:
-        found = native.nearest(self.left.view, self.right.view, self.rule, self.shrinkage, self.sizes, rows, k)
+        found = native.nearest(
+            self.left.view, self.right.view, self.rule, self.shrinkage, self.sizes, rows, k
+        )
         return SparseRows.of(found, self.right.n_columns)
 
 
@@ -50,7 +49,9 @@ class DenseSimilarities:
         self.catalog = native.Catalog(units, np.zeros(len(units), np.float32), order)
 
     def nearest(self, rows: Codes, k: int) -> SparseRows:
-        found = SparseRows.of(self.catalog.best(self._units, rows, self._selves.view, k), len(self._units))
+        found = SparseRows.of(
+            self.catalog.best(self._units, rows, self._selves.view, k), len(self._units)
+        )
         return found.where(found.values > 0)
 
 
@@ -65,7 +66,9 @@ def best_products(
     damping: float = 0,
     prior: Singles = NOTHING,
 ) -> SparseRows:
-    found = native.best_products(left.view, right.view, rule, damping, prior, rows, eligible, seen.view if seen else None, k)
+    found = native.best_products(
+        left.view, right.view, rule, damping, prior, rows, eligible, seen.view if seen else None, k
+    )
     return SparseRows.of(found, right.n_columns)
 
 

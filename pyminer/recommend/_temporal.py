@@ -41,7 +41,9 @@ class TemporalBiases(NamedTuple):
     ) -> "TemporalBiases":
         matrix, times = history.matrix, history.times
         if not len(times) or not np.isfinite(times.min()):
-            raise ValueError("temporal=True needs a column of times: name it with time=")
+            raise ValueError(
+                "temporal=True needs a column of times: name it, as in Ratings(data, time=...)"
+            )
         n_bytes = 28 * _N_PERIODS * matrix.n_columns
         require_memory(n_bytes, "The items' biases by period", "Pass temporal=False.")
         span = np.array([times.min(), times.max()])

@@ -14,7 +14,9 @@ from pyminer.recommend._rows import SparseRows, which
 from pyminer.recommend._sorting import Batch, gather
 
 
-def split(ratings: Any, test_size: float = 0.2, by: str = "random", *, random_state: Any = 0) -> tuple[Any, Any]:
+def split(
+    ratings: Any, test_size: float = 0.2, by: str = "random", *, random_state: Any = 0
+) -> tuple[Any, Any]:
     """Return (train, test). A frame, an array or a list gives two of those, and all else `Ratings`.
 
     Parameters
@@ -46,7 +48,12 @@ def split(ratings: Any, test_size: float = 0.2, by: str = "random", *, random_st
 
 
 def evaluate(
-    model: Recommender, test: Any, k: int = 10, *, min_rating: float | None = None, exclude_seen: bool = True
+    model: Recommender,
+    test: Any,
+    k: int = 10,
+    *,
+    min_rating: float | None = None,
+    exclude_seen: bool = True,
 ) -> dict[str, float]:
     """Measure a fitted model on held-out ratings, beside recommending the most popular items.
 
@@ -80,15 +87,26 @@ def evaluate(
             raise ValueError("there are no ratings to test on")
         if model._is_rated and events.ratings is not None:
             errors = model._predict(test) - events.ratings
-            scores = {"rmse": float(np.sqrt(np.mean(errors**2))), "mae": float(np.mean(abs(errors)))}
+            scores = {
+                "rmse": float(np.sqrt(np.mean(errors**2))),
+                "mae": float(np.mean(abs(errors))),
+            }
         users, relevant = _relevant(model, test, min_rating, exclude_seen)
-        for prefix, best in ("", None), ("popularity_", partial(model._best_by_prior, model._shares)):
+        for prefix, best in (
+            ("", None),
+            ("popularity_", partial(model._best_by_prior, model._shares)),
+        ):
             offered, _ = model._recommend(users, k, None, exclude_seen, best)
-            scores |= {prefix + name: value for name, value in _ranking_scores(offered, relevant, k).items()}
+            scores |= {
+                prefix + name: value
+                for name, value in _ranking_scores(offered, relevant, k).items()
+            }
     return scores
 
 
-def _relevant(model: Recommender, test: Ratings, min_rating: float | None, exclude_seen: bool) -> tuple[Codes, SparseRows]:
+def _relevant(
+    model: Recommender, test: Ratings, min_rating: float | None, exclude_seen: bool
+) -> tuple[Codes, SparseRows]:
     """Return the model's numbers of the users with relevant items, and a row of those for each."""
     events, (users, items), n_known = test.events, model._find(test), len(model._items)
     if min_rating is not None and events.ratings is None:
@@ -102,7 +120,9 @@ def _relevant(model: Recommender, test: Ratings, min_rating: float | None, exclu
         batch = batch._replace(times=events.times)
     rows, _ = gather([batch], (len(users), n_known + len(unknown)), not model._is_rated)
     if min_rating is not None:
-        rows = rows.where(rows.values >= np.float32(check_float("min_rating", min_rating, -1e30, 1e30)))
+        rows = rows.where(
+            rows.values >= np.float32(check_float("min_rating", min_rating, -1e30, 1e30))
+        )
     elif not model._is_rated:
         rows = rows.where(rows.values > 0)
     if exclude_seen:
@@ -141,7 +161,9 @@ def _count(test_size: float, n: int) -> int:
 def _latest(events: Events, test_size: float) -> AnyArray:
     times = events.times
     if times is None:
-        raise ValueError('by="time" needs a column of times: name it with time=')
+        raise ValueError(
+            'by="time" needs a column of times: name it, as in Ratings(data, time=...)'
+        )
     n_train = len(times) - _count(test_size, len(times))
     cut = np.partition(times, n_train)[n_train]
     if times.min() == times.max():

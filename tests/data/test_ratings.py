@@ -81,3 +81,52 @@ def test_taken_rows_keep_only_their_own_labels():
 def test_a_dense_table_of_users_by_items_is_not_taken_for_rows():
     with pytest.raises(ValueError, match="as a sparse matrix"):
         Ratings(np.eye(5))
+
+
+@pytest.mark.parametrize(
+    ("header", "used"),
+    [
+        ("order_id,customer,product,quantity", "customer,product,quantity"),
+        ("Order,Date,Customer,Article,Quantity,Price", "Customer,Article,Quantity,Date"),
+        ("store,customer,product", "customer,product"),
+        ("customer,product,orderId", "customer,product"),
+        ("user,item,unit price,qty", "user,item,qty"),
+        ("user,song,order_count", "user,song,order_count"),
+        ("who,what,overall,vote_count", "who,what,overall"),
+        ("timestamp,who,what,paid", "who,what,paid,timestamp"),
+    ],
+)
+def test_the_other_columns_of_an_export_are_no_ratings(header, used):
+    frame = pd.DataFrame(dict.fromkeys(header.split(","), (1, 2)))
+    assert ",".join(Ratings(frame).headers.values()) == used
+
+
+@pytest.mark.parametrize(
+    ("header", "named"),
+    [
+        ("InvoiceNo,StockCode,Quantity,CustomerID", {}),
+        ("InvoiceNo,StockCode,Quantity,CustomerID", {"user": "CustomerID"}),
+        ("id,who,what,rating", {}),
+        ("order,customer,description", {}),
+    ],
+)
+def test_users_and_items_are_not_guessed_among_columns_out_of_order(header, named):
+    with pytest.raises(ValueError, match="does not say which column holds the"):
+        Ratings(pd.DataFrame(dict.fromkeys(header.split(","), (1, 2))), **named)
+
+
+def test_ids_in_an_index_or_a_header_are_not_passed_over():
+    frame = pd.DataFrame(COLUMNS).assign(n=1)
+    with pytest.raises(ValueError, match="reset_index"):
+        Ratings(frame.groupby(["who", "what"]).sum())
+    for wide in pd.crosstab(frame["who"], frame["what"]), {"al": {"Up": 1}, "bo": {"Up": 2}}:
+        with pytest.raises(ValueError, match="table of users by items"):
+            Ratings(wide)
+    assert rows_of(Ratings(frame.set_index(["who", "what"], drop=False))) == ROWS
+
+
+def test_a_matrix_is_read_as_scipy_reads_it():
+    repeated = sparse.csr_array(([1.0, 2.0], [0, 0], [0, 2]), (1, 1))
+    assert (rows_of(Ratings(repeated)), repeated.nnz) == ([(0, 0, 3)], 2)
+    with pytest.raises(ValueError, match="row 1, column 0: the rating is nan"):
+        Ratings(sparse.csr_array([[1, 2], [np.nan, 0]]))

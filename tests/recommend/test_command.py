@@ -76,3 +76,15 @@ def test_mistakes_are_named(options, message):
     run = run_command("recommend", "ratings.csv", *options.split())
     assert (run.status, run.out) == (2, "")
     assert message in run.err
+
+
+@pytest.mark.parametrize(
+    ("column", "model"), [({"value": 1}, "ImplicitALS"), ({"discount": 2}, "MatrixFactorization")]
+)
+def test_the_default_model_suits_the_values(column, model):
+    ratings()[["user", "item"]].assign(**column).to_csv("log.csv", index=False)
+    assert model in run_command("recommend", "log.csv").err
+
+
+def test_a_shops_export_needs_no_options():
+    assert recommend("", PURCHASES).equals(recommend(COLUMNS, PURCHASES))

@@ -84,3 +84,9 @@ def test_genres_improve_on_the_baseline():
     models = ContentBased(movies[["movieId", "genres"]]), Baseline()
     content, baseline = (evaluate(model.fit(train), test)["rmse"] for model in models)
     assert content < baseline - 0.003
+
+
+def test_a_first_column_of_ids_is_no_feature():
+    table = pd.DataFrame({"book_id": range(39, -1, -1), "kind": list("abcd") * 10})
+    plain, indexed = (ContentBased(t).fit(ratings()) for t in (table, table.set_index("book_id")))
+    assert plain.query().equals(indexed.query())

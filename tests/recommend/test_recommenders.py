@@ -1,5 +1,7 @@
 """What holds for every recommender."""
 
+from uuid import UUID
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -220,3 +222,37 @@ def test_model_selection():
 def test_values_that_are_all_one_are_events(name):
     events = pd.concat([ratings(), ratings()[:300]])[["user", "item"]]
     assert MODELS[name]().fit(events.assign(x=1)).query().equals(MODELS[name]().fit(events).query())
+
+
+@pytest.mark.parametrize("name", ["users", "items", "content"])
+def test_quantities_add_up_and_other_values_do_not(name):
+    log = pd.concat([ratings(), ratings()])[["user", "item"]]
+    counted = MODELS[name]().fit(log.assign(Quantity=2)).query()
+    assert counted.equals(MODELS[name]().fit(pd.concat([log, log])).query())
+    assert MODELS[name]().fit(log.assign(discount=2)).predict([(1, 1)]) == 2
+
+
+def test_whole_floats_are_integer_ids():
+    model = Baseline().fit(ratings().astype(float)).partial_fit([(70.0, 1.0, 3)])
+    assert model.users_.dtype == model.query()["item"].dtype == np.int64
+
+
+@pytest.mark.parametrize(
+    ("known", "asked"), [(1.5, "1.5"), (UUID(int=1), str(UUID(int=1))), ("a", b"a"), (1, True)]
+)
+def test_other_types_of_ids_are_not_confused(known, asked):
+    with pytest.raises((ValueError, TypeError), match=r"is of type|booleans"):
+        Baseline().fit([(known, 1, 4)]).query([asked])
+
+
+def test_the_text_among_a_later_files_integers_is_named(tmp_path):
+    (tmp_path / "later.csv").write_text("user,item,rating\n3,4,5\nguest,3,1\n")
+    with pytest.raises(ValueError, match=r"'guest'.*label_type=str"):
+        Baseline().fit(ratings()).partial_fit(tmp_path / "later.csv")
+
+
+def test_another_column_of_x_is_no_time():
+    X, y = ratings()[["user", "item"]], ratings()["rating"]
+    assert Baseline().fit(X.assign(genre="x"), y).query().equals(Baseline().fit(X, y).query())
+    with pytest.raises(ValueError, match="needs a column of times"):
+        MatrixFactorization(temporal=True).fit(X.assign(price=y), y)

@@ -1,4 +1,3 @@
-import re
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,6 @@ _MODELS = {
     "baseline": "Baseline",
     "content": "ContentBased",
 }
-_COUNTS = r"quantit|qty|count|units|plays|clicks|views"
 _ROLES = ("user", "item", "rating", "time")
 
 
@@ -94,8 +92,10 @@ def _resumed(job: Job, path: Path, given: dict[str, Any]) -> Any:
 def _new_model(ratings: Any, given: dict[str, Any]) -> Any:
     import inspect
 
-    are_counts = re.search(_COUNTS, ratings.headers.get("rating") or "", re.IGNORECASE)
-    usual = "factorization" if ratings.has_ratings and not are_counts else "als"
+    are_ratings = ratings.has_ratings and not ratings.has_counts
+    if are_ratings and ratings.in_memory:
+        are_ratings = (ratings.events.ratings != 1).any()
+    usual = "factorization" if are_ratings else "als"
     name = given.pop("model", "content" if "item_features" in given else usual)
     if name == "content" and "item_features" not in given:
         raise ValueError("--model content needs --item-features")
