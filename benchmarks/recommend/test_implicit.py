@@ -18,9 +18,9 @@ from pyminer.recommend import ImplicitALS, ItemKNN
 NAMES = ["MovieLens", "retail", "2M generated", "1M wide"]
 # The most precise of the settings that were tried: implicit's ridge, and pyminer's parameters.
 TUNED = {
-    "MovieLens": (46, {"regularization": 30, "biases": False}),
+    "MovieLens": (46, {}),
     "retail": (170, {}),
-    "2M generated": (104, {"regularization": 95, "biases": False}),
+    "2M generated": (104, {"regularization": 95}),
     "1M wide": (70, {"regularization": 35}),
 }
 

@@ -11,6 +11,13 @@ using namespace pyminer::recommend;
 using Codes = span<const int32_t>;
 using Singles = span<const float>;
 
+// The matrix, or a copy if kernels cannot read its rows in place.
+static py::array with_plain_rows(const py::array& matrix) {
+  const bool is_aligned = matrix.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_;
+  return is_aligned && matrix.strides(1) == sizeof(float) ? matrix
+                                                          : py::array(matrix.attr("copy")());
+}
+
 // From a two-dimensional array of float32.
 template <>
 struct py::detail::type_caster<DenseView> {
@@ -20,10 +27,8 @@ struct py::detail::type_caster<DenseView> {
     if (!array_t<float>::check_(source)) return false;
     auto matrix = reinterpret_borrow<array>(source);
     if (matrix.ndim() != 2) return false;
-    if (matrix.strides(1) != sizeof(float) || !(matrix.flags() & npy_api::NPY_ARRAY_ALIGNED_)) {
-      matrix = matrix.attr("copy")();
-      loader_life_support::add_patient(matrix);
-    }
+    matrix = with_plain_rows(matrix);
+    loader_life_support::add_patient(matrix);
     value = {static_cast<const float*>(matrix.data()), matrix.shape(0), matrix.shape(1),
              matrix.strides(0) / int64_t{sizeof(float)}};
     return true;
@@ -51,6 +56,11 @@ span<const T> in_place(const py::array& array) {
   require(values.data() == array.data(), "the array is not aligned");
   return values;
 }
+
+struct HeldCatalog {
+  py::array factors;
+  std::unique_ptr<Catalog> catalog;
+};
 
 void define_matrices(py::module_& module) {
   py::class_<SparseView>(module, "SparseView")
@@ -113,15 +123,18 @@ void define_training(py::module_& module) {
 }
 
 void define_searches(py::module_& module) {
-  py::class_<Catalog>(module, "Catalog")
-      .def(py::init([](DenseView factors, Singles biases, Codes eligible) {
-        return run([&](Monitor& monitor) {
-          return std::make_unique<Catalog>(factors, biases, eligible, monitor);
-        });
+  py::class_<HeldCatalog>(module, "Catalog")
+      .def(py::init([](const py::array& given, Singles biases, Codes eligible) {
+        const py::array factors = with_plain_rows(given);
+        const auto view = factors.cast<DenseView>();
+        return HeldCatalog{factors, run([&](Monitor& monitor) {
+                             return std::make_unique<Catalog>(view, biases, eligible, monitor);
+                           })};
       }))
-      .def("best", [](const Catalog& catalog, DenseView users, Codes rows, const SparseView* seen,
+      .def("best", [](const HeldCatalog& held, DenseView users, Codes rows, const SparseView* seen,
                       int64_t k) {
-        return run([&](Monitor& monitor) { return catalog.best(users, rows, seen, k, monitor); });
+        return run(
+            [&](Monitor& monitor) { return held.catalog->best(users, rows, seen, k, monitor); });
       });
   py::enum_<Rule>(module, "Rule")
       .value("SUM", Rule::kSum)

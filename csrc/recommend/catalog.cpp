@@ -18,7 +18,8 @@ constexpr int64_t kBlockUsers = 16 * kTileUsers;
 float length_of(const float* values, int64_t depth) {
   Floats some{};
   int64_t at = 0;
-  for (; at + kWidth <= depth; at += kWidth) some = multiply_add(load(values + at), load(values + at), some);
+  for (; at + kWidth <= depth; at += kWidth)
+    some = multiply_add(load(values + at), load(values + at), some);
   float squares = sum(some);
   for (; at < depth; ++at) squares += values[at] * values[at];
   return std::sqrt(squares) * (1 + 2e-7f * (depth + 4));
@@ -63,7 +64,8 @@ void meet(Seeker* const* seekers, const float* panel, int64_t depth, uint32_t fi
       const Floats factor = repeat(factors[user][at]);
 #pragma GCC unroll 4
       for (int part = 0; part < kRegisters; ++part) {
-        scores[user][part] = multiply_add(factor, load(panel + (at + 1) * kPanel + part * kWidth), scores[user][part]);
+        scores[user][part] = multiply_add(factor, load(panel + (at + 1) * kPanel + part * kWidth),
+                                          scores[user][part]);
       }
     }
   }
@@ -81,7 +83,8 @@ void meet(Seeker* const* seekers, const float* panel, int64_t depth, uint32_t fi
   for (int user = 0; user < kUsers; ++user) {
     if (above[user] == 0) continue;
     Seeker& seeker = *seekers[user];
-    for (uint64_t bits = above[user] & ~(seeker.seen[first / 64] >> first % 64); bits != 0; bits &= bits - 1) {
+    for (uint64_t bits = above[user] & ~(seeker.seen[first / 64] >> first % 64); bits != 0;
+         bits &= bits - 1) {
       const int lane = std::countr_zero(bits);
       seeker.offer(spilled[user][lane], first + lane, k);
     }
@@ -90,11 +93,16 @@ void meet(Seeker* const* seekers, const float* panel, int64_t depth, uint32_t fi
 
 }  // namespace
 
-Catalog::Catalog(DenseView factors, span<const float> biases, span<const int32_t> eligible, Monitor& monitor)
-    : depth_(factors.n_columns), items_(eligible.size()) {
+Catalog::Catalog(DenseView factors, span<const float> biases, span<const int32_t> eligible,
+                 Monitor& monitor)
+    : factors_(factors),
+      depth_(factors.n_columns),
+      items_(eligible.size()),
+      biases_(eligible.size()),
+      states_(count_chunks(eligible.size(), kPanel)) {
   require(std::ssize(biases) == factors.n_rows, "each item needs a bias");
   check_indices(eligible, factors.n_rows);
-  const int64_t n = std::ssize(eligible), n_panels = count_chunks(n, kPanel), area = (depth_ + 1) * kPanel;
+  const int64_t n = std::ssize(eligible), n_panels = count_chunks(n, kPanel);
   Vector<float> lengths(n);
   Vector<Candidate> order(n);
   for (int64_t at = 0; at < n; ++at) {
@@ -106,29 +114,47 @@ Catalog::Catalog(DenseView factors, span<const float> biases, span<const int32_t
   for (int64_t at = 0; at < n; ++at) items_[at] = eligible[order[at].position()];
   positions_ = positions_in(items_, factors.n_rows);
 
-  panels_.resize(n_panels * area);
-  parallel_for(monitor, n_panels, 1 + (1 << 17) / area, [&](int64_t begin, int64_t end, int) {
-    for (int64_t at = begin * kPanel; at < end * kPanel; ++at) {
-      float* const lane = &panels_[at / kPanel * area + at % kPanel];
-      const int32_t item = items_[std::min(at, n - 1)];
-      lane[0] = at < n ? biases[item] : kNever;
-      for (int64_t factor = 0; factor < depth_; ++factor) lane[(factor + 1) * kPanel] = factors[item][factor];
-    }
-  });
+  panels_.resize(n_panels * (depth_ + 1) * kPanel);
   reaches_.resize(n_panels);
   Reach reach{kNever, 0};
   for (int64_t at = n - 1; at >= 0; --at) {
-    reach = {std::max(reach.bias, biases[items_[at]]), std::max(reach.length, lengths[order[at].position()])};
+    biases_[at] = biases[items_[at]];
+    reach = {std::max(reach.bias, biases_[at]),
+             std::max(reach.length, lengths[order[at].position()])};
     reaches_[at / kPanel] = reach;
   }
+}
+
+const float* Catalog::panel(int64_t number, Vector<float>& spare) const {
+  const int64_t area = (depth_ + 1) * kPanel, n = std::ssize(items_);
+  float* packed = &panels_[number * area];
+  State state = states_[number];
+  if (state == State::kPacked) return packed;
+  const bool is_shared =
+      state == State::kEmpty && states_[number].compare_exchange_strong(state, State::kClaimed);
+  if (!is_shared) {
+    spare.resize(area);
+    packed = spare.data();
+  }
+  for (int64_t lane = 0, at = number * kPanel; lane < kPanel; ++lane, ++at) {
+    const float* const factors = factors_[items_[std::min(at, n - 1)]];
+    packed[lane] = at < n ? biases_[at] : kNever;
+    for (int64_t factor = 0; factor < depth_; ++factor)
+      packed[(factor + 1) * kPanel + lane] = factors[factor];
+  }
+  if (is_shared) states_[number] = State::kPacked;
+  return packed;
 }
 
 // One thread's work on a block of users.
 class Catalog::Search {
  public:
   Search(const Catalog& catalog, int64_t n_users, int64_t k)
-      : catalog_(catalog), k_(k), n_words_(count_chunks(catalog.items_.size(), 64)),
-        heaps_(n_users * k), seen_(n_users * n_words_, 0) {}
+      : catalog_(catalog),
+        k_(k),
+        n_words_(count_chunks(catalog.items_.size(), 64)),
+        heaps_(n_users * k),
+        seen_(n_users * n_words_, 0) {}
 
   void run(DenseView users, span<const int32_t> rows, const SparseView* seen, Monitor& monitor) {
     const int64_t depth = catalog_.depth_;
@@ -136,7 +162,8 @@ class Catalog::Search {
     int64_t n_active = std::ssize(rows);
     for (int64_t at = 0; at < n_active; ++at) {
       const float* factors = users[rows[at]];
-      seekers_[at] = {factors, length_of(factors, depth), kNever, &heaps_[at * k_], 0, &seen_[at * n_words_]};
+      seekers_[at] = {factors, length_of(factors, depth), kNever, &heaps_[at * k_],
+                      0,       &seen_[at * n_words_]};
       active[at] = &seekers_[at];
     }
     for_seen(rows, seen, [](uint64_t& word, int bit) { word |= uint64_t{1} << bit; });
@@ -147,9 +174,10 @@ class Catalog::Search {
         active[n_active] = seeker;
         n_active += reach.bias + seeker->length * reach.length > seeker->threshold;
       }
-      const float* panel = &catalog_.panels_[number * (depth + 1) * kPanel];
+      const float* panel = catalog_.panel(number, spare_);
       int64_t at = 0;
-      for (; at + kTileUsers <= n_active; at += kTileUsers) meet<kTileUsers>(active + at, panel, depth, number * kPanel, k_);
+      for (; at + kTileUsers <= n_active; at += kTileUsers)
+        meet<kTileUsers>(active + at, panel, depth, number * kPanel, k_);
       for (; at < n_active; ++at) meet<1>(active + at, panel, depth, number * kPanel, k_);
     }
     for_seen(rows, seen, [](uint64_t& word, int) { word = 0; });
@@ -176,6 +204,7 @@ class Catalog::Search {
   const int64_t k_, n_words_;
   Vector<Candidate> heaps_;
   Vector<uint64_t> seen_;
+  Vector<float> spare_;
   Seeker seekers_[kBlockUsers];
 };
 

@@ -13,6 +13,8 @@ from pyminer.recommend._rows import Singles, which
 from pyminer.recommend._sorting import load_size, new_spool, transpose
 
 _AUTO_SHARE = 0.45
+# With this many items for an average user, a factor for popularity costs precision.
+_LONG_HISTORY = 40
 
 
 class ImplicitALS(FactorModel):
@@ -34,6 +36,7 @@ class ImplicitALS(FactorModel):
         activity. "auto" follows the size of the patterns that chance alone would make.
     biases
         Whether the first factor is the same for all users, which makes it the items' popularity.
+        "auto" does so if users have fewer than 40 items on average.
     n_jobs
         Threads to use. By default, all cores. The result does not depend on it.
     random_state
@@ -70,7 +73,7 @@ class ImplicitALS(FactorModel):
         n_epochs: int = 15,
         alpha: float = 4.0,
         regularization: float | str = "auto",
-        biases: bool = True,
+        biases: bool | str = "auto",
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -85,7 +88,10 @@ class ImplicitALS(FactorModel):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_float("alpha", self.alpha, 0, 1e6, "(]")
-        check_bool("biases", self.biases)
+        if self.biases != "auto":
+            check_bool("biases", self.biases)
+            if vars(self).get("_has_biases", self.biases) != self.biases:
+                raise ValueError("biases has changed since the last fit: call fit, not partial_fit")
         if self.regularization != "auto":
             check_float("regularization", self.regularization, 0, 1e12)
 
@@ -101,7 +107,9 @@ class ImplicitALS(FactorModel):
         self.regularization_ = (
             self._choose_ridge(squares) if is_auto else float(self.regularization)
         )
-        self._has_biases = bool(self.biases)
+        if "_has_biases" not in vars(self):
+            are_short = self._counts.sum() < _LONG_HISTORY * np.count_nonzero(matrix.lengths)
+            self._has_biases = bool(are_short if self.biases == "auto" else self.biases)
         by_user = matrix.with_values(weights.finish())
         of_users, of_items = native.alternate(
             by_user.view,
@@ -130,9 +138,8 @@ class ImplicitALS(FactorModel):
         density, confidence = min(n_liked / math.prod(sides), 0.9), math.sqrt(squares / n_liked)
         unexplained = math.sqrt(1 - density) / (1 - density + confidence * density)
         noise = unexplained * sum(math.sqrt(squares / n) for n in sides)
-        return float(
-            f"{_AUTO_SHARE * noise:.3g}"
-        )  # rounded, so that the order of sums is no matter
+        # Rounded, so that the order of sums is no matter.
+        return float(f"{_AUTO_SHARE * noise:.3g}")
 
     def _item_terms(self) -> Singles:
         return self.item_factors_[:, 0] * np.float32(native.BIAS_FACTOR * self._has_biases)

@@ -34,7 +34,7 @@ class ContentBased(Recommender):
     ----------
     item_features
         A pandas frame or series indexed by item; a dict from items to features; a file or another
-        table, whose first column holds the items; or a dense or sparse matrix, whose row numbers are
+        table with a column of items, by default its first; or a dense or sparse matrix, whose row numbers are
         the items. Numbers, and equally long lists of numbers, count as they are. Other lists hold
         tags, and so does text, such as "Comedy|Drama".
     n_jobs

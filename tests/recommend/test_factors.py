@@ -152,3 +152,12 @@ def test_similar_items_are_the_nearest_factors_by_cosine():
     units = model.item_factors_ / np.linalg.norm(model.item_factors_, axis=1, keepdims=True)
     expected = -np.sort(-units @ units.T)[:, 1:6]
     np.testing.assert_allclose(model.similar_items(k=5)["similarity"], expected.ravel(), atol=1e-5)
+
+
+def test_als_has_biases_for_short_histories_and_keeps_its_choice():
+    short, long = ratings(20, 100, 200), ratings(20, 100, 1500)
+    for first, second, expected in (short, long, True), (long, short, False):
+        model = ImplicitALS(3).fit(first).partial_fit(second)
+        assert (np.ptp(model.user_factors_[:, 0]) == 0) == expected
+        with pytest.raises(ValueError, match="biases has changed"):
+            model.set_params(biases=not expected).partial_fit(second)
