@@ -64,8 +64,8 @@ class Ratings(Data):
         Parquet files.
     user, item, rating, time
         Columns, by name or number. With none named, the first columns are these, in this order,
-        unless a header such as userId or timestamp says otherwise. Once one is named, an unnamed
-        rating or time is left out.
+        unless a header such as userId, quantity or timestamp says otherwise. An id or a price is
+        no rating. Once one is named, an unnamed rating or time is left out.
     **options
         For files: format, sep, header, skip, encoding, decimal, dayfirst, quotes, sheet and
         label_type.
