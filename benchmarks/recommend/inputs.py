@@ -39,10 +39,14 @@ def ratings(name):
     if name in SIZES:
         return generated(*SIZES[name])
     if name == "retail":
-        rows = [(user, item, 1.0) for user, basket in enumerate(basket_lists(name)) for item in basket]
+        rows = [
+            (user, item, 1.0) for user, basket in enumerate(basket_lists(name)) for item in basket
+        ]
         return pd.DataFrame(rows, columns=["user", "item", "rating"])
     events = pyminer.Ratings(data_path(f"ratings/{FILES[name]}")).events
-    frame = pd.DataFrame({"user": events.user_codes, "item": events.item_codes, "rating": events.ratings})
+    frame = pd.DataFrame(
+        {"user": events.user_codes, "item": events.item_codes, "rating": events.ratings}
+    )
     return frame.drop_duplicates(["user", "item"], keep="last")
 
 

@@ -49,17 +49,19 @@ Vector<float> dot_pairs(DenseView left, DenseView right, span<const int32_t> row
   check_indices(columns, right.n_rows);
   const int64_t depth = left.n_columns;
   Vector<float> dots(rows.size());
-  parallel_for(monitor, rows.size(), 1 + (1 << 19) / (depth + 16), [&](int64_t begin, int64_t end, int) {
-    for (int64_t pair = begin; pair < end; ++pair) {
-      const float *a = left[rows[pair]], *b = right[columns[pair]];
-      Floats products{};
-      int64_t at = 0;
-      for (; at + kWidth <= depth; at += kWidth) products = multiply_add(load(a + at), load(b + at), products);
-      float dot = sum(products);
-      for (; at < depth; ++at) dot += a[at] * b[at];
-      dots[pair] = dot;
-    }
-  });
+  parallel_for(monitor, rows.size(), 1 + (1 << 19) / (depth + 16),
+               [&](int64_t begin, int64_t end, int) {
+                 for (int64_t pair = begin; pair < end; ++pair) {
+                   const float *a = left[rows[pair]], *b = right[columns[pair]];
+                   Floats products{};
+                   int64_t at = 0;
+                   for (; at + kWidth <= depth; at += kWidth)
+                     products = multiply_add(load(a + at), load(b + at), products);
+                   float dot = sum(products);
+                   for (; at < depth; ++at) dot += a[at] * b[at];
+                   dots[pair] = dot;
+                 }
+               });
   return dots;
 }
 

@@ -12,11 +12,11 @@ namespace pyminer::recommend {
 
 // How a column's n terms left * right, which add up to `sum`, make its score.
 enum class Rule {
-  kSum,         // sum
-  kShrunk,      // sum * n / (n + constant)
-  kJaccard,     // sum / (the left row's length + per_column - sum) * sum / (sum + constant)
-  kLeftMean,    // per_column + sum / (constant + the sum of the left values)
-  kRightMean,   // per_column + sum / (constant + the sum of the right values)
+  kSum,        // sum
+  kShrunk,     // sum * n / (n + constant)
+  kJaccard,    // sum / (the left row's length + per_column - sum) * sum / (sum + constant)
+  kLeftMean,   // per_column + sum / (constant + the sum of the left values)
+  kRightMean,  // per_column + sum / (constant + the sum of the right values)
 };
 
 struct Product {
@@ -38,6 +38,7 @@ Sparse best_products(Product product, span<const int32_t> rows, span<const int32
 // the products, and the sum of the left values. The rows of `right` must be sorted.
 std::pair<Vector<float>, Vector<float>> match_pairs(const SparseView& left, const SparseView& right,
                                                     span<const int32_t> left_rows,
-                                                    span<const int32_t> right_rows, Monitor& monitor);
+                                                    span<const int32_t> right_rows,
+                                                    Monitor& monitor);
 
 }  // namespace pyminer::recommend

@@ -62,6 +62,8 @@ class Baseline(Recommender):
             check_float("item_regularization", self.item_regularization, 0, 1e15),
         )
 
-    def _best(self, users: Codes, k: int, eligible: Codes | None, seen: SparseRows | None) -> SparseRows:
+    def _best(
+        self, users: Codes, k: int, eligible: Codes | None, seen: SparseRows | None
+    ) -> SparseRows:
         best = self._best_by_prior(self._item_biases, users, k, eligible, seen)
         return self._as_ratings(best, self._user_biases[users])
