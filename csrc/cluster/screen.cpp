@@ -1,6 +1,7 @@
 #include "cluster/screen.hpp"
 
 #include "cluster/tile.hpp"
+#include "common/simd/fused_pairs.hpp"
 
 namespace pyminer::cluster {
 namespace {
@@ -139,13 +140,21 @@ template <int kAtOnce, class Visit>
       dots[c][0] = dots[c][1] = slack;
       codes[c] = &centers_.words[candidates[at + c] * n_words];
     }
-    for (int64_t j = 0; j < n_words; ++j) {
+    const auto multiply = [&](auto add) __attribute__((always_inline)) {
+      for (int64_t j = 0; j < n_words; ++j) {
+        const Words first = tile.words[2 * j], second = tile.words[2 * j + 1];
 #pragma GCC unroll 4
-      for (int c = 0; c < kAtOnce; ++c) {
-        const Words word = Words{} + codes[c][j];
-        dots[c][0] += simd::multiply_pairs(tile.words[2 * j], word);
-        dots[c][1] += simd::multiply_pairs(tile.words[2 * j + 1], word);
+        for (int c = 0; c < kAtOnce; ++c) {
+          const Words word = Words{} + codes[c][j];
+          dots[c][0] = add(dots[c][0], first, word);
+          dots[c][1] = add(dots[c][1], second, word);
+        }
       }
+    };
+    if (simd::has_fused_pairs()) {
+      multiply([](Words sums, Words a, Words b) { return simd::add_fused_pairs(sums, a, b); });
+    } else {
+      multiply([](Words sums, Words a, Words b) { return sums + simd::multiply_pairs(a, b); });
     }
 #pragma GCC unroll 4
     for (int c = 0; c < kAtOnce; ++c) {
