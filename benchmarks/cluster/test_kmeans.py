@@ -87,7 +87,7 @@ def test_defaults(race, name, k):
 
     def check(mine, peers):
         [theirs] = peers.values()
-        assert mine <= theirs * 1.003  # where no seeding is clearly best, the means differ by chance
+        assert mine <= theirs * (1 + 1e-6)
         return f"mean inertia {mine / theirs:.4f} of the peer's"
 
     peers = {"scikit-learn": lambda: mean_inertia(cluster.KMeans)}
@@ -144,8 +144,8 @@ def test_summaries(race, name):
     X = load("Birch1")
 
     def by_coreset():
-        coreset = Coreset(5000, n_clusters=100).fit(X)
-        return KMeans(100, n_init=3).fit(coreset.points_, sample_weight=coreset.weights_)
+        coreset = Coreset(n_clusters=100).fit(X)
+        return KMeans(100).fit(coreset.points_, sample_weight=coreset.weights_)
 
     def check(model, peers):
         ratio = cost(X, model.cluster_centers_) / KMeans(100).fit(X).inertia_

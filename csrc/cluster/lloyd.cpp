@@ -12,6 +12,7 @@ namespace {
 
 constexpr double kUnknown = -1;
 constexpr int kSwapRounds = 3, kTrialIterations = 6;
+constexpr int kPatience = 16, kSpareIterations = 8;  // before and with the spare centers
 constexpr double kLeastGain = 0.02;  // of a swap, as a share of an average cluster's inertia
 
 class Lloyd {
@@ -159,6 +160,26 @@ class Lloyd {
   const span<ClusterSums> sums_;
 };
 
+// Lloyd's iteration meets many local minima where it is slow to settle, or clusters have few rows.
+// A spell with half as many centers again leads to a lower one (after Fritzke, 2020).
+Clustering descend(Space& space, span<const double> weights, Vector<double> seeds,
+                   const KMeansOptions& options, Monitor& monitor) {
+  const auto run = [&](Vector<double> start, int64_t max_iter) {
+    KMeansOptions limited = options;
+    limited.max_iter = max_iter;
+    return Lloyd(space, weights, std::move(start), monitor).run(limited);
+  };
+  const int64_t k = options.n_clusters, n_rows = space.shape.n_rows;
+  const bool pays =
+      k >= 3 && options.max_iter > 4 * kPatience && n_rows >= 4 * k && space.shape.n_columns <= 256;
+  Clustering first = run(std::move(seeds), pays ? kPatience : options.max_iter);
+  if (!pays || (first.converged && n_rows >= 30 * k)) return first;
+  Clustering spared = run(split_costliest(space, first, k / 2), kSpareIterations);
+  Clustering again = run(merge_cheapest(std::move(spared), k, monitor), options.max_iter);
+  const bool is_no_gain = first.converged && first.history.back() <= again.history.back();
+  return std::move(is_no_gain ? first : again);
+}
+
 }  // namespace
 
 Clustering kmeans(const MatrixView& matrix, span<const double> weights, span<const double> start,
@@ -180,7 +201,7 @@ Clustering kmeans(const MatrixView& matrix, span<const double> weights, span<con
   for (int64_t run = 0; run < options.n_init; ++run) {
     auto seeds = seed_centers(*space, weights, k, options.n_trials, hash_integer(run, options.seed),
                               monitor);
-    Clustering found = Lloyd(*space, weights, std::move(seeds), monitor).run(options);
+    Clustering found = descend(*space, weights, std::move(seeds), options, monitor);
     for (int round = 0; round < kSwapRounds && found.converged; ++round) {
       Vector<double> swapped = propose_swaps(*space, found, monitor);
       if (swapped.empty()) break;

@@ -2,6 +2,7 @@
 
 #include <tuple>
 
+#include "cluster/queries.hpp"
 #include "cluster/tile.hpp"
 
 namespace pyminer::cluster {
@@ -38,6 +39,25 @@ std::vector<std::pair<double, int32_t>> excesses(const Clustering& found) {
   return all;
 }
 
+// Puts the mean of two clusters' centers in place of the first.
+void merge(int32_t kept, int32_t freed, span<const double> weights, span<double> centers) {
+  const int64_t width = centers.size() / weights.size();
+  const double share = weights[freed] > 0 ? weights[freed] / (weights[kept] + weights[freed]) : 0;
+  for (int64_t j = 0; j < width; ++j) {
+    centers[kept * width + j] += share * (centers[freed * width + j] - centers[kept * width + j]);
+  }
+}
+
+// Puts two centers on either side of a cluster's, along the line to one of its rows.
+void split(const Space& space, int64_t row, double* center, double* added) {
+  space.copy_row(row, added);
+  for (int64_t j = 0; j < space.shape.n_columns; ++j) {
+    const double step = 0.1 * (added[j] - center[j]);
+    added[j] = center[j] + step;
+    center[j] -= step;
+  }
+}
+
 }  // namespace
 
 Vector<double> propose_swaps(const Space& space, const Clustering& found, Monitor& monitor) {
@@ -45,29 +65,64 @@ Vector<double> propose_swaps(const Space& space, const Clustering& found, Monito
   const bool is_affordable = double(k) * width <= 4.0 * space.shape.n_entries;
   if (k < 3 || !is_affordable || !(std::ranges::min(found.weights) > 0)) return {};
   const std::vector<Merge> merges = cheapest_merges(found, width, monitor);
-  Vector<double> centers, row(width);
+  const Vector<int64_t> firsts = first_rows(found.labels, k);
+  Vector<double> centers;
   Vector<uint8_t> is_used(k, 0);
   auto next = merges.begin();
-  for (const auto& [excess, split] : excesses(found)) {
-    if (std::exchange(is_used[split], 1)) continue;
-    next = std::find_if(next, merges.end(), [&](const Merge& merge) {
-      return !is_used[std::get<1>(merge)] && !is_used[std::get<2>(merge)];
+  for (const auto& [excess, c] : excesses(found)) {
+    if (std::exchange(is_used[c], 1)) continue;
+    next = std::find_if(next, merges.end(), [&](const Merge& pair) {
+      return !is_used[std::get<1>(pair)] && !is_used[std::get<2>(pair)];
     });
     if (next == merges.end() || !(std::get<0>(*next) < excess)) break;
     const auto [cost, kept, freed] = *next;
     is_used[kept] = is_used[freed] = 1;
     if (centers.empty()) centers = found.centers;
-    space.copy_row(std::ranges::find(found.labels, split) - found.labels.begin(), row.data());
-    const double share = found.weights[freed] / (found.weights[kept] + found.weights[freed]);
-    for (int64_t j = 0; j < width; ++j) {
-      double& merged = centers[kept * width + j];
-      merged += share * (centers[freed * width + j] - merged);
-      const double step = 0.1 * (row[j] - centers[split * width + j]);  // toward one of its rows
-      centers[freed * width + j] = centers[split * width + j] + step;
-      centers[split * width + j] -= step;
-    }
+    merge(kept, freed, found.weights, centers);
+    split(space, firsts[c], &centers[c * width], &centers[freed * width]);
   }
   return centers;
+}
+
+Vector<double> split_costliest(const Space& space, const Clustering& found, int32_t n_added) {
+  const int64_t k = std::ssize(found.weights), width = space.shape.n_columns;
+  const Vector<int64_t> firsts = first_rows(found.labels, k);
+  Vector<int32_t> order = numbers_below(k);
+  std::ranges::stable_sort(order, std::greater{}, [&](int32_t c) { return found.inertias[c]; });
+  Vector<double> centers = found.centers;
+  for (const int32_t c : span(order).first(n_added)) {
+    if (firsts[c] == space.shape.n_rows) continue;
+    centers.resize(centers.size() + width);
+    split(space, firsts[c], &centers[c * width], &centers[centers.size() - width]);
+  }
+  return centers;
+}
+
+Vector<double> merge_cheapest(Clustering found, int32_t n_left, Monitor& monitor) {
+  const int64_t width = found.centers.size() / found.weights.size();
+  for (int64_t k = std::ssize(found.weights); k > n_left;) {
+    // A round takes only the cheapest few, since a merge changes the costs around it.
+    Vector<int32_t> dropped;
+    Vector<uint8_t> is_used(k, 0);
+    const std::vector<Merge> merges = cheapest_merges(found, width, monitor);
+    for (const auto& [cost, kept, freed] : span(merges).first(1 + (k - n_left) / 2)) {
+      require(cost < INFINITY, kOverflow);
+      if (is_used[kept] || is_used[freed]) continue;
+      is_used[kept] = is_used[freed] = 1;
+      merge(kept, freed, found.weights, found.centers);
+      found.weights[kept] += found.weights[freed];
+      dropped.push_back(freed);
+    }
+    std::ranges::sort(dropped, std::greater{});
+    for (const int32_t c : dropped) {
+      if (c == --k) continue;
+      found.weights[c] = found.weights[k];
+      std::copy_n(&found.centers[k * width], width, &found.centers[c * width]);
+    }
+    found.weights.resize(k);
+    found.centers.resize(k * width);
+  }
+  return std::move(found.centers);
 }
 
 }  // namespace pyminer::cluster

@@ -11,4 +11,10 @@ namespace pyminer::cluster {
 // exceeds the usual inertia for its weight by more than the merge costs. Empty if none does.
 Vector<double> propose_swaps(const Space& space, const Clustering& found, Monitor& monitor);
 
+// Returns the centers with up to `n_added` more, which split the clusters of the highest inertia.
+Vector<double> split_costliest(const Space& space, const Clustering& found, int32_t n_added);
+
+// Returns the centers that are left by merging the pairs that add the least inertia, as Ward does.
+Vector<double> merge_cheapest(Clustering found, int32_t n_left, Monitor& monitor);
+
 }  // namespace pyminer::cluster
