@@ -13,6 +13,7 @@ from pyminer._types import Floats
 from pyminer.cluster._base import INPUT_STATE, PointModel, check_count
 from pyminer.cluster._points import Points, StoredPoints, require_rows
 from pyminer.cluster._sampling import Sampler
+from pyminer.cluster._thinning import can_thin, thin
 
 
 class Coreset(PointModel):
@@ -24,7 +25,7 @@ class Coreset(PointModel):
     Parameters
     ----------
     size
-        The most rows to keep. With 50 for each cluster, expect centers that cost a few percent more.
+        The most rows to keep. Allow 50 for each cluster, or 10 if there are few columns.
     n_clusters
         How many clusters the coreset is meant for.
     n_jobs
@@ -101,7 +102,12 @@ class Coreset(PointModel):
         self._require_fitted()
         with self._monitor():
             sampler = self._sampler()
-            return Points.from_state(sampler.reduce(sampler.union(), 1).to_state())
+            points, size = sampler.union(), int(self.size)
+            if sampler.size > size and can_thin(points):
+                points = thin(sampler.reduce(points, 1), size, sampler.n_clusters, sampler.seed)
+            else:
+                points = Sampler(size, sampler.n_clusters, sampler.seed).reduce(points, 1)
+            return Points.from_state(points.to_state())
 
     @updating
     def _merge(self, other: "Coreset") -> Self:
@@ -127,7 +133,9 @@ class Coreset(PointModel):
     def _sampler(self) -> Sampler:
         k = check_count("n_clusters", self.n_clusters)
         seed = self.__dict__.setdefault("_seed", check_seed(self.random_state))
-        sampler = Sampler(check_int("size", self.size, k), k, seed)
+        size = check_int("size", self.size, k)
+        is_thinned = size < 30 * k and size <= 5000  # which takes time of the size squared
+        sampler = Sampler(8 * size if is_thinned else size, k, seed)
         if "_held" in self.__dict__:
             held, levels = Points.from_state(self._held), self._levels
             sampler.n_rows = self.n_rows_

@@ -25,7 +25,7 @@ def birch(order):
 
 
 def by_coreset(coreset):
-    return KMeans(coreset.n_clusters, n_init=3).fit(coreset.points_, sample_weight=coreset.weights_)
+    return KMeans(coreset.n_clusters).fit(coreset.points_, sample_weight=coreset.weights_)
 
 
 def test_the_summary_of_three_points():
@@ -65,16 +65,18 @@ def test_the_mahalanobis_test_goes_by_each_columns_spread():
 
 
 @each_order
-@pytest.mark.parametrize("way", ["fit", "stream", "merge"])
-def test_a_coreset_of_birch1(order, way):
+@pytest.mark.parametrize(
+    ("way", "size"), [("fit", 1000), ("stream", 1000), ("merge", 1000), ("stream", 5000)]
+)
+def test_a_coreset_of_birch1(order, way, size):
     X, best = birch(order)
-    coreset = Coreset(5000, n_clusters=100)
+    coreset = Coreset(size, n_clusters=100)
     for part in np.array_split(X, {"fit": 1, "stream": 14, "merge": 4}[way]):
         if way == "merge":
-            coreset.merge(Coreset(5000, n_clusters=100).fit(part))
+            coreset.merge(Coreset(size, n_clusters=100).fit(part))
         else:
             coreset.partial_fit(part)
-    assert len(coreset.weights_) <= 5000
+    assert len(coreset.weights_) <= size
     assert coreset.weights_.sum() == pytest.approx(coreset.n_rows_) == len(X)
     assert -by_coreset(coreset).score(X) <= 1.05 * best
     for centers in X[:1], X[::10_000], X[::1000], X[:100] * 3:
@@ -83,11 +85,12 @@ def test_a_coreset_of_birch1(order, way):
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-def test_a_coreset_keeps_small_far_groups_and_weights(form):
+@pytest.mark.parametrize("size", [60, 100])
+def test_a_coreset_keeps_small_far_groups_and_weights(form, size):
     X = blobs(20_000, 3, 1, spread=0)[0]
     X[[5, 9000, 9001]] += [[1e3], [-1e3], [-1e3]]
     weights = np.arange(20_000) % 7.0
-    coreset = Coreset(100, n_clusters=3).fit(form(X), sample_weight=weights)
+    coreset = Coreset(size, n_clusters=3).fit(form(X), sample_weight=weights)
     assert sparse.issparse(coreset.points_) == (form is not np.asarray)
     assert cost(X, by_coreset(coreset).cluster_centers_, weights) < 1.1 * 3 * weights.sum()
 
