@@ -67,6 +67,7 @@ class Scan(NamedTuple):
     pieces: Summaries | None = None
     homes: Codes = np.empty(0, np.int32)  # the cluster of each piece of a discard set, or else -1
     history: Integers = np.empty((0, 3), np.int64)  # the rows in the three kinds of set
+    head: Points | None = None  # the first rows, by which the clusters are numbered
 
     @property
     def n_rows(self) -> int:
@@ -76,6 +77,8 @@ class Scan(NamedTuple):
         scan = self
         for load in in_blocks(batches, self.load_size):
             places = (index << 40) + scan.n_rows + np.arange(len(load))
+            if scan.head is None:
+                scan = scan._replace(head=load[np.arange(min(len(load), 2 * self._n_pieces))])
             scan = scan._settle(scan._absorb(load.dense(), places))
             _monitor.report(0, 0)
         return scan

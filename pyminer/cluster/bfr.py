@@ -55,8 +55,7 @@ class BFR(CenterModel):
     inertia_
         After `fit` on rows in memory, their inertia. Otherwise an upper bound on it.
     labels_
-        After `fit` on rows in memory, the cluster of each. Otherwise use `predict`; one pass can
-        only roughly number the clusters by first appearance.
+        After `fit` on rows in memory, the cluster of each. Otherwise use `predict`.
     history_
         A table of the rows in the discard, compressed and retained sets after each load.
 
@@ -103,9 +102,13 @@ class BFR(CenterModel):
         self._finish(scan, source)
         if source.points is not None:
             found = assign(source.points, self.cluster_centers_)
-            order, self.inertia_ = self._number_by_appearance(found), float(found.history[0])
-            for name in ("cluster_centers_", "variances_", "counts_"):
-                self.__dict__[name] = self.__dict__[name][order]
+            self.inertia_ = float(found.history[0])
+        else:
+            assert scan.head is not None
+            found = assign(scan.head, self.cluster_centers_)._replace(labels=None)
+        order = self._number_by_appearance(found)
+        for name in ("cluster_centers_", "variances_", "counts_"):
+            self.__dict__[name] = self.__dict__[name][order]
         self._warn_if_empty(self.counts_)
         return self
 

@@ -1,5 +1,6 @@
 """k-means of a stream."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -25,7 +26,7 @@ class Centers(NamedTuple):
 
 
 class OnlineKMeans(CenterModel):
-    """k-means in one pass and constant memory: each center is the mean of the rows it has won.
+    """k-means in one pass: each center is the mean of the rows it has won.
 
     A batch that fits badly is clustered anew together with the centers, so a cluster that appears
     late still gets one. The result does not depend on how the rows are split among calls.
@@ -49,8 +50,8 @@ class OnlineKMeans(CenterModel):
     inertia_
         After `fit` on rows in memory, their inertia. Otherwise an upper bound on it.
     labels_
-        After `fit` on rows in memory, the cluster of each. Only then are the clusters numbered by
-        first appearance; `partial_fit` keeps their numbers from batch to batch.
+        After `fit` on rows in memory, the cluster of each. `partial_fit` keeps the clusters' numbers
+        from batch to batch.
 
     Examples
     --------
@@ -87,23 +88,30 @@ class OnlineKMeans(CenterModel):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Take one pass over the rows. y is ignored."""
         source = self._source(X, sample_weight)
-        self._learn(source)
+        kept: list[Points] = []  # ever fewer rows of each batch, by which to number the clusters
+        for at, block in enumerate(self._learn(source), 1):
+            if source.points is None and at % (1 + at // len(block)) == 0:
+                kept.append(block[np.arange(0, len(block), at)])
         if "_means" not in self.__dict__:
             require_rows(len(self._waiting[1]), "n_clusters", self.n_clusters)
         means, counts, self._cost = self._with_waiting()
-        self.__dict__.pop("_waiting", None)
+        if stored := self.__dict__.pop("_waiting", None):
+            kept.append(Points.from_state(stored))
         if source.points is not None:
             found = assign(source.points, means)
-            order, self._inertia = self._number_by_appearance(found), float(found.history[0])
-            means, counts = means[order], counts[order]
-        self._means, self._counts = means, counts
+            self._inertia = float(found.history[0])
+        else:
+            found = assign(Points.join(kept), means)._replace(labels=None)
+        order = self._number_by_appearance(found)
+        self._means, self._counts = means[order], counts[order]
         self._warn_if_empty(self.counts_)
         return self
 
     @updating
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn from more rows, however few. Until there are enough, some centers repeat."""
-        self._learn(self._source(X, sample_weight))
+        for _ in self._learn(self._source(X, sample_weight)):
+            pass
         return self
 
     @property
@@ -129,7 +137,8 @@ class OnlineKMeans(CenterModel):
             return self._moved_by(Points.from_state(stored))
         return Centers(self._means, self._counts, self._cost)
 
-    def _learn(self, source: Source) -> None:
+    def _learn(self, source: Source) -> Iterator[Points]:
+        """Yield each full batch once it has moved the centers."""
         k = check_count("n_clusters", self.n_clusters)
         if k != len(self.__dict__.get("_means", range(k))):
             raise ValueError(f"n_clusters must stay {len(self._means):,}")
@@ -140,6 +149,7 @@ class OnlineKMeans(CenterModel):
         for block in self._full_blocks(source, check_int("batch_size", size, k)):
             self._means, self._counts, self._cost = self._moved_by(block)
             self._seed += 1
+            yield block
 
     def _moved_by(self, block: Points) -> Centers:
         if "_means" not in self.__dict__:

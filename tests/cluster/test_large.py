@@ -48,9 +48,19 @@ def test_a_sorted_file_larger_than_memory(rows, kind):
     model = kind(4, **({"load_size": 1000} if kind is BFR else {}))
     labels = model.fit_predict(rows)
     assert adjusted_rand_score(labels, BEST.labels_) > 0.98
-    assert kind in (BFR, OnlineKMeans) or by_appearance(labels)
+    assert kind is BFR or by_appearance(labels)
     with pytest.raises(ValueError, match="their own weights"):
         model.fit(rows, sample_weight=WEIGHTS)
+
+
+@pytest.mark.parametrize("kind", [BFR, OnlineKMeans])
+def test_one_pass_numbers_a_file_as_it_would_an_array(tmp_path, kind):
+    noise = blobs(9000, 3, 1)[0]
+    pyminer.write(pa.table(dict(zip("pqr", noise.T, strict=True))), tmp_path / "a.parquet")
+    with pyminer.config_context(memory_limit="1500kB"):
+        assert not pyminer.Rows(tmp_path / "a.parquet").in_memory
+        labels = kind(12).fit_predict(tmp_path / "a.parquet")
+    assert np.array_equal(labels, kind(12).fit_predict(noise))
 
 
 def test_bfr_reads_a_file_once_and_as_it_would_an_array(rows, monkeypatch):
