@@ -86,8 +86,13 @@ class Labeller(PointModel):
 
     @querying
     def predict_table(self, X: Any, *, id: ColumnKey | None = None) -> Table:
-        """Return a table of the column "cluster", after the column `id` of a frame or a file."""
+        """Return a table of the column "cluster", after the column `id` of a frame or a file.
+
+        A pandas frame's index is kept.
+        """
         output = self._labels()
+        if id is not None and id in list(self.__dict__.get("feature_names_in_", ())):
+            raise ValueError(f"id is {id!r}, which is one of the model's features")
         source = self._source(X if id is None else Rows(X, target=id))
         ids, kept = {}, None
         if id is not None:
@@ -103,7 +108,10 @@ class Labeller(PointModel):
         found = output.of(source, kept)
         if not isinstance(found, np.ndarray):
             return found
-        return make_table(ids | output.columns(found), source.backend)
+        result = make_table(ids | output.columns(found), source.backend)
+        if hasattr(X, "iloc"):  # pandas aligns by the index when the result is assigned to X
+            result.index = X.index
+        return result
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """Fit, and return each row's cluster as `predict` does."""
@@ -187,3 +195,11 @@ def check_centers(name: str, centers: Any, n_clusters: int) -> Floats:
         raise ValueError(f"{name} has {len(points):,} rows, but there are {n_clusters:,} clusters")
     points.matrix.require_finite(name)
     return np.array(points.X, float)
+
+
+def require_same_order(name: str, centers: Any, source: Source) -> None:
+    """Centers are taken by position, so a frame of them must not hold the features in another."""
+    theirs = list(map(str, getattr(centers, "columns", ())))
+    ours = list(map(str, source.rows.feature_names or ())) if source.rows else []
+    if theirs != ours and set(theirs) == set(ours):
+        raise ValueError(f"{name} has the columns {theirs}, but those of X are in the order {ours}")

@@ -8,42 +8,39 @@ import numpy as np
 
 from pyminer._types import AnyArray
 
-_ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(index|key|unnamed: \d+)$"
-    r"|^(user|customer|client|account|member|order|product|item|row)[\W_]?(id|key|no\.?|number)$)"
-    r"|[a-z](Id|ID)$"
-)
+_THING = r"(user|cust|customer|client|account|member|order|product|item|row|ticket|invoice)"
+_ID_NAME = re.compile(rf"(?i:(^|[\W_])(id|uuid|guid)$|^{_THING}id$|^unnamed: 0$)|[a-z](Id|ID)$")
+# A song's key and a price index are features, so under these names the values decide.
+_UNSURE_NAME = re.compile(rf"(?i)id[\W_].*|index|key|no\.?|{_THING}([\W_]?(key|no\.?|number))?")
 _FEWEST_ROWS = 20  # in fewer, measurements often look like ids
 
 
-def is_id_name(name: Any) -> bool:
-    return isinstance(name, str) and _ID_NAME.search(name.strip()) is not None
+def is_id(name: Any, values: AnyArray | None) -> bool:
+    """Values alone never tell: years, ages and sorted measurements look the same."""
+    name = name.strip() if isinstance(name, str) else ""
+    if _ID_NAME.search(name):
+        return True
+    return values is not None and bool(_UNSURE_NAME.fullmatch(name)) and _could_be_ids(values)
 
 
-def holds_ids(values: AnyArray, is_first: bool) -> bool:
-    """Whether distinct whole numbers leave no gap, or ascend in a table's first column."""
-    if len(values) < _FEWEST_ROWS or not _are_distinct_and_whole(values[:_FEWEST_ROWS]):
-        return False
-    is_ordered = is_first and (values[1:] > values[:-1]).all()
-    is_run = float(values.max()) - float(values.min()) == len(values) - 1
-    return bool(is_ordered or is_run) and _are_distinct_and_whole(values)
+def counts_rows(values: AnyArray) -> bool:
+    """Whether distinct whole numbers fill half of their range, as serial numbers do."""
+    return _could_be_ids(values) and float(values.max()) - float(values.min()) < 2 * len(values)
 
 
 def refuse_ids(names: Sequence[Any], X: Any) -> None:
-    """Raise a ValueError if one of several named columns looks like an id."""
+    """Raise a ValueError if one of several named columns is an id."""
     if len(names) < 2:
         return
-    found = [name for name in names if is_id_name(name)]
-    if not found and isinstance(X, np.ndarray) and X.shape[1] == len(names):
-        top = X[:_FEWEST_ROWS]
-        whole = np.flatnonzero((top == np.floor(top)).all(axis=0))
-        found = [names[at] for at in whole.tolist() if holds_ids(X[:, at], at == 0)]
-    if found:
-        raise ValueError(
-            f"the column {found[0]!r} looks like an id, which would distort the clusters. Leave it "
-            "out, or if it is a feature, name all features: pyminer.Rows(data, columns=[...])."
-        )
+    has_values = isinstance(X, np.ndarray) and X.shape[1] == len(names)
+    for at, name in enumerate(names):
+        if is_id(name, X[:, at] if has_values else None):
+            raise ValueError(
+                f"the column {name!r} looks like an id, which would distort the clusters. Leave it "
+                "out, or if it is a feature, name all features: pyminer.Rows(data, columns=[...])."
+            )
 
 
-def _are_distinct_and_whole(values: AnyArray) -> bool:
-    return bool((values == np.floor(values)).all() and np.diff(np.sort(values)).all())
+def _could_be_ids(values: AnyArray) -> bool:
+    is_whole = len(values) >= _FEWEST_ROWS and (values == np.floor(values)).all()
+    return bool(is_whole and np.diff(np.sort(values)).all())

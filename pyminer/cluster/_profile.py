@@ -13,7 +13,7 @@ from pyminer._config import require_memory
 from pyminer._labels import Column
 from pyminer._native import cluster as native
 from pyminer._types import AnyArray, Floats
-from pyminer.cluster._ids import holds_ids, is_id_name
+from pyminer.cluster._ids import counts_rows, is_id
 from pyminer.cluster._lloyd import pooled
 from pyminer.cluster._points import Points
 from pyminer.cluster._source import Reader, Source
@@ -121,13 +121,15 @@ def center_columns(centers: Floats, sizes: Floats, names: Any) -> dict[str, AnyA
 
 
 def _position(table: SourceTable, key: ColumnKey, option: str) -> int:
-    return table.position(key + len(table.names) if isinstance(key, int) and key < 0 else key, option)
+    return table.position(
+        key + len(table.names) if isinstance(key, int) and key < 0 else key, option
+    )
 
 
 def _kind(table: SourceTable, at: int, cells: pa.Array) -> str:
     """Return "id", "text" or "number". The reader names the stray cells in a column of numbers."""
     name, cells = table.names[at], _arrow.decoded(cells)
-    if is_id_name(name) or name in ("", "__index_level_0__"):
+    if is_id(name, None) or name == "__index_level_0__" or (name == "" and at == 0):
         return "id"
     if _arrow.is_text(cells.type):
         cells = pc.utf8_trim_whitespace(cells)
@@ -137,7 +139,12 @@ def _kind(table: SourceTable, at: int, cells: pa.Array) -> str:
         if is_code or 2 * n_numbers < max(len(top), 1):
             is_distinct = pc.count_distinct(cells).as_py() == len(cells)
             return "id" if is_distinct else "text"
-    elif not (_arrow.is_number(cells.type) or _arrow.is_list(cells.type) or cells.type == pa.bool_()):
+    elif not (
+        _arrow.is_number(cells.type) or _arrow.is_list(cells.type) or cells.type == pa.bool_()
+    ):
         return "text"
     numbers = None if _arrow.is_list(cells.type) else cast_or_none(cells, pa.float64())
-    return "id" if numbers is not None and holds_ids(_arrow.to_numpy(numbers), at == 0) else "number"
+    if numbers is None:
+        return "number"
+    values = _arrow.to_numpy(numbers)
+    return "id" if is_id(name, values) or counts_rows(values) else "number"

@@ -9,7 +9,7 @@ from pyminer._model import fitting
 from pyminer._state import Array, Value
 from pyminer._tables import Table, make_table
 from pyminer._types import Floats
-from pyminer.cluster._base import CenterModel, check_centers, check_count
+from pyminer.cluster._base import CenterModel, check_centers, check_count, require_same_order
 from pyminer.cluster._lloyd import Lloyd
 from pyminer.cluster._points import Points, require_rows
 from pyminer.cluster._sampling import kmeans_of_spread
@@ -102,6 +102,7 @@ class KMeans(CenterModel):
             self._is_cosine,
         )
         start, source = self._start(lloyd.n_clusters), self._source(X, sample_weight)
+        require_same_order("init", self.init, source)
         if (points := source.points) is not None:
             require_rows(np.count_nonzero(points.weights > 0), "n_clusters", lloyd.n_clusters)
             found = lloyd.run(points, start)

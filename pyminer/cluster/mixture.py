@@ -16,7 +16,13 @@ from pyminer._state import Array, Optional, Value
 from pyminer._summary import count
 from pyminer._tables import Table, make_table
 from pyminer._types import Codes, Floats
-from pyminer.cluster._base import INPUT_STATE, Labeller, check_centers, check_count
+from pyminer.cluster._base import (
+    INPUT_STATE,
+    Labeller,
+    check_centers,
+    check_count,
+    require_same_order,
+)
 from pyminer.cluster._em import Em, Mixture
 from pyminer.cluster._lloyd import Lloyd
 from pyminer.cluster._outputs import Output, total
@@ -110,6 +116,7 @@ class GaussianMixture(DensityMixin, Labeller):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Run batch EM on a matrix, a frame, files or `Rows`. y is ignored."""
         em, source = self._em(), self._source(X, sample_weight)
+        require_same_order("means_init", self.means_init, source)
         self._block_size(em)
         if (points := source.points) is not None:
             require_rows(np.count_nonzero(points.weights > 0), "n_components", em.lloyd.n_clusters)
@@ -142,6 +149,7 @@ class GaussianMixture(DensityMixin, Labeller):
         from the mixture, so that a component that appears late is found.
         """
         em, source = self._em(), self._source(X, sample_weight)
+        require_same_order("means_init", self.means_init, source)
         past = self._committed()
         if past and (len(past.means), past.is_full) != (em.lloyd.n_clusters, em.is_full):
             raise ValueError("n_components and covariance_type must stay as they were")

@@ -31,13 +31,24 @@ def test_each_algorithm(tmp_path, algorithm):
 
 @pytest.mark.parametrize("name", ["table.csv", "table.parquet"])
 @pytest.mark.parametrize(
-    "ids", [[f"{7 * n % 90:05}" for n in range(90)], [f"c{n}" for n in range(90)], range(1000, 1090)]
+    "ids",
+    [[f"{7 * n % 90:05}" for n in range(90)], [f"c{n}" for n in range(90)], range(1000, 1090)],
 )
 def test_ids_and_text_are_left_out_and_said_to_be(tmp_path, ids, name):
     done, found = run(tmp_path, TABLE.assign(who=ids), "-k", 3, name=name)
     assert found.to_dict("list") == {"who": list(map(str, ids)), "cluster": LABELS}
     assert "Clustering on 'visits', 'spend'." in done.err
     assert "Left out as ids or text: 'city', 'who'." in done.err
+
+
+def test_a_file_sorted_by_its_first_feature_keeps_it(tmp_path):
+    table = pd.DataFrame({"income": np.arange(90) ** 2, "key": np.arange(90) % 12})
+    assert "Clustering on 'income', 'key'." in run(tmp_path, table, "-k", 3)[0].err
+
+
+def test_a_comma_at_the_end_of_each_line_is_no_id(tmp_path):
+    found = run(tmp_path, TABLE.assign(**{"": None}), "-k", 3)[1]
+    assert found.to_dict("list") == {"row": list(range(90)), "cluster": LABELS}
 
 
 def test_named_columns_on_a_file_larger_than_memory(tmp_path):

@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler, normalize
 import pyminer
 from pyminer.cluster import BFR, Coreset, GaussianMixture, KMeans, OnlineKMeans
 from tests.cluster.blobs import blobs, by_appearance, cost, means_of, published
+from tests.support import data_path
 
 MODELS = [KMeans, OnlineKMeans, BFR, GaussianMixture]
 FORMS = [np.asarray, sparse.csr_array]
@@ -182,6 +183,23 @@ def test_frames(frame):
     assert list(model.centers_table().columns) == ["cluster", "size", "visits", "spend"]
 
 
+def test_a_table_of_clusters_lines_up_with_a_filtered_frame():
+    table = customers()[::-2]
+    model = KMeans(3).fit(table[["visits", "spend"]])
+    table = table.assign(cluster=model.predict_table(table)["cluster"])
+    assert table["cluster"].tolist() == model.labels_.tolist()
+    with pytest.raises(ValueError, match="one of the model's features"):
+        model.predict_table(table, id="spend")
+
+
+@pytest.mark.parametrize(("kind", "name"), [(KMeans, "init"), (GaussianMixture, "means_init")])
+def test_first_centers_with_their_columns_in_another_order(kind, name):
+    table = customers()[["visits", "spend"]]
+    assert kind(2, **{name: table[:2]}).fit(table).n_features_in_ == 2
+    with pytest.raises(ValueError, match=f"{name} has the columns"):
+        kind(2, **{name: table[:2][["spend", "visits"]]}).fit(table)
+
+
 def test_the_last_step_of_a_pipeline():
     features = customers()[["visits", "spend"]]
     steps = make_pipeline(StandardScaler(), KMeans(3)).set_output(transform="pandas").fit(features)
@@ -206,6 +224,34 @@ def test_an_id_is_a_feature_only_by_choice(name, values):
     with pytest.raises(ValueError, match=f"'{name}' looks like an id"):
         KMeans(3).fit(table)
     assert KMeans(3).fit(pyminer.Rows(table, columns=list(table))).n_features_in_ == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("year", range(1960, 2020)),
+        ("age", np.random.default_rng(0).permutation(60) + 18),
+        ("income", np.arange(60) ** 2),
+        ("x", range(1, 61)),
+        ("key", np.arange(60) % 12),
+        ("index", np.linspace(99.5, 120, 60)),
+        ("order_number", np.arange(60) % 9),
+    ],
+)
+def test_ordinary_features_are_not_ids(name, values):
+    table = customers().rename(columns={"name": name}).assign(**{name: values})
+    assert KMeans(3).fit(table).n_features_in_ == KMeans(3).fit(table[:6]).n_features_in_ == 3
+
+
+def test_spare_centers_lower_the_inertia_where_clusters_are_unclear():
+    X = pd.read_csv(data_path("tables/letter.csv.gz")).iloc[:, 1:].to_numpy(float)[:8000]
+    spared, plain = (
+        np.mean(
+            [KMeans(26, max_iter=most, random_state=seed).fit(X).inertia_ for seed in range(10)]
+        )
+        for most in (300, 64)  # so few iterations leave no room for spare centers
+    )
+    assert spared < 0.997 * plain
 
 
 def test_words_that_end_in_id_are_features():
