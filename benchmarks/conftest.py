@@ -1,10 +1,14 @@
 """The `race` fixture, and the table of ratios."""
 
 import gc
+import re
 import time
+from itertools import groupby
 from typing import NamedTuple
 
 import pytest
+
+from benchmarks.chart import HEADER, PAGE
 
 # A contender that takes longer than this runs only three times, and one ten times slower only once.
 SLOW_SECONDS = 1.5
@@ -25,6 +29,7 @@ RESULTS = pytest.StashKey[list[Result]]()
 
 def pytest_addoption(parser):
     parser.addoption("--rounds", type=int, default=5, help="how often each contender runs")
+    parser.addoption("--record", action="store_true", help="update the rows of the manual's page")
 
 
 @pytest.fixture
@@ -72,23 +77,28 @@ def race(benchmark, request):
 
 @pytest.hookimpl(trylast=True)
 def pytest_terminal_summary(terminalreporter, config):
-    family = None
-    for result in config.stash.get(RESULTS, []):
-        if result.family != family:
-            family = result.family
-            terminalreporter.line(f"\n### {family}\n")
-            terminalreporter.line("| job | pyminer | fastest peer | ratio | aim | quality |")
-            terminalreporter.line("|---|--:|---|--:|--:|---|")
-        ratio = result.theirs / result.ours
-        aim = (
-            f"{result.target:g}x{'' if ratio >= result.target else ', missed'}"
-            if result.target
-            else ""
-        )
-        terminalreporter.line(
-            f"| {result.job} | {_spell(result.ours)} | {result.peer}, {_spell(result.theirs)} "
-            f"| {ratio:,.{int(ratio < 100)}f}x | {aim} | {result.note} |"
-        )
+    results = config.stash.get(RESULTS, [])
+    for family, of_family in groupby(results, lambda result: result.family):
+        terminalreporter.line(f"\n### {family}\n\n{HEADER}\n|---|--:|---|--:|--:|---|")
+        for result in of_family:
+            terminalreporter.line(_row(result))
+    if config.getoption("record"):
+        page = PAGE.read_text()
+        for result in results:
+            old_row = rf"^\| {re.escape(result.job)} \|.*$"
+            page, found = re.subn(old_row, _row(result), page, count=1, flags=re.MULTILINE)
+            if not found:
+                terminalreporter.line(f"{PAGE.name} has no row for: {result.job}")
+        PAGE.write_text(page)
+
+
+def _row(result):
+    ratio, target = result.theirs / result.ours, result.target
+    aim = f"{target:g}x{'' if ratio >= target else ', missed'}" if target else ""
+    return (
+        f"| {result.job} | {_spell(result.ours)} | {result.peer}, {_spell(result.theirs)} "
+        f"| {ratio:,.{int(ratio < 100)}f}x | {aim} | {result.note} |"
+    )
 
 
 def _spell(seconds):
