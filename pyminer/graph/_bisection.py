@@ -2,15 +2,14 @@
 
 import inspect
 from contextlib import suppress
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg
 from scipy.sparse import csgraph
 from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
-from threadpoolctl import ThreadpoolController
 
+from pyminer._blas import serial_blas
 from pyminer._native import graph as native
 from pyminer._types import AnyArray, Floats, Integers
 from pyminer.data.adjacency import Adjacency
@@ -26,7 +25,7 @@ class Split(NamedTuple):
 def split_until(matrix: Any, parts: list[Integers], n_parts: int, seed: int) -> list[Integers]:
     """Split the part that has the cut of lowest conductance, until there are `n_parts`."""
     splits: list[Split] = []
-    with _thread_pools().limit(limits=1, user_api="blas"):  # its rounding depends on its threads
+    with serial_blas():
         while len(parts) < n_parts:
             splits += [_bisect(matrix, part, seed) for part in parts[len(splits) :]]
             at = min(range(len(parts)), key=lambda at: splits[at].conductance)
@@ -90,8 +89,3 @@ def _fiedler_vector(lists: Adjacency, degrees: Floats, seed: int, tol: float) ->
     operator, start = LinearOperator((n, n), apply, dtype=float), random.standard_normal(n)
     limits = {"ncv": 32, "tol": tol, "maxiter": _RESTARTS}
     return scales * eigsh(operator, 1, which="LA", v0=start, **limits, **seeded)[1][:, 0]
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()

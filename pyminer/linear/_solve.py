@@ -2,13 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
-from typing import Any
+from functools import cached_property, partial
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from pyminer import _config
+from pyminer._blas import serial_blas
 from pyminer._types import Floats, Integers
 from pyminer.linear._batch import BatchDescent
 from pyminer.linear._centres import far_centres
@@ -52,8 +51,7 @@ def _solve(
     size = 8 * (data.n_features + 1)
     _config.require_memory(size * (2 * len(tasks) + 48), "The coefficients", "Use fewer features.")
     found = [Progress(task, data.n_features, settings.tol, settings.max_epochs) for task in tasks]
-    # BLAS rounds differently on several threads, and its idle ones would spin beside ours.
-    with _blas().limit(limits=1), np.errstate(all="ignore"):
+    with serial_blas(), np.errstate(all="ignore"):
         try:
             data.run(map(Solver(data, settings).run, found))
         except OverflowError:
@@ -64,11 +62,6 @@ def _solve(
                 "the objective overflows: scale the features down, or lower C"
             ) from None
     return found
-
-
-@cache
-def _blas() -> Any:
-    return ThreadpoolController().select(user_api="blas")
 
 
 class Solver:
