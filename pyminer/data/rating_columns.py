@@ -50,8 +50,7 @@ def find_columns(
         if (at := find_usual(names, role)) is not None and at not in found.values():
             found[role] = at
     settled = dict(found)
-    # pandas writes its index under a blank name.
-    order = [at for at, name in enumerate(names) if name != "" and at != found.get("time")]
+    order = [at for at in table.other_positions() if at != found.get("time")]
     free = [at for at in order if at not in found.values()]
 
     missing = [role for role in ("user", "item") if role not in found]
@@ -75,8 +74,19 @@ def find_columns(
     if "time" in unsettled and "time" not in found and free and _may_be_time(table, free[0]):
         found["time"] = free[0]
     by_order = {role: at for role, at in found.items() if role not in settled}
+    if not named and by_order.keys() == {"item", "rating"} and "time" not in found and free:
+        _refuse_wide(table, [*by_order.values(), *free])
     refuse_misplaced(table, RATING_ROLES, settled, by_order)
     return found
+
+
+def _refuse_wide(table: SourceTable, others: list[int]) -> None:
+    if all(table.kind_of(at) == "number" for at in others):
+        raise ValueError(
+            f"{table.description} looks like a table of users by items, with a column for each of "
+            f"{[table.names[at] for at in others][:5]}. Give each rating a row of its own, as pandas' "
+            "melt does, or name the columns with item= and rating=."
+        )
 
 
 def _is_in_order(order: list[int], found: Mapping[str, int], named: Mapping[str, Any]) -> bool:

@@ -138,6 +138,11 @@ class Ratings(Data):
         self.in_memory, self.is_from_files = table.in_memory, self._reopen is not None
         if self.in_memory:
             self.events = Events.encode(table.read(self._fields))
+            if not named and "rating" not in self.headers and _are_unix_times(self.events.ratings):
+                raise ValueError(
+                    f"the third column of {table.description} may hold ratings or Unix times: "
+                    "pass rating=2 or time=2"
+                )
 
     @cached_property
     def events(self) -> Events:
@@ -218,6 +223,13 @@ def _refuse_other_layouts(data: Any) -> None:
             "expected rows of user, item, rating and time, but this looks like a table of users by "
             "items. Pass it as a sparse matrix or with a row for each rating, or name the columns."
         )
+
+
+def _are_unix_times(numbers: Floats | None) -> bool:
+    """Seconds or milliseconds since 1973. The first number settles it for any real ratings."""
+    if numbers is None or len(numbers) == 0 or not 1e8 <= numbers[0] < 1e13:
+        return False
+    return bool(numbers.min() >= 1e8)
 
 
 def _as_table(data: Any) -> SourceTable:

@@ -130,3 +130,16 @@ def test_a_matrix_is_read_as_scipy_reads_it():
     assert (rows_of(Ratings(repeated)), repeated.nnz) == ([(0, 0, 3)], 2)
     with pytest.raises(ValueError, match="row 1, column 0: the rating is nan"):
         Ratings(sparse.csr_array([[1, 2], [np.nan, 0]]))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("user,Up,Jaws,Heat\nann,4,5,1\nbo,3,2,2\n", "users by items"),
+        ("7 1 1700000000\n8 2 1700000060\n", "rating=2 or time=2"),
+    ],
+)
+def test_other_layouts_are_not_taken_for_ratings(tmp_path, text, message):
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(ValueError, match=message):
+        Ratings(tmp_path / "a.csv")
