@@ -5,7 +5,7 @@ import decimal
 import math
 import os
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, KeysView, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -79,8 +79,8 @@ def _pack_tagged(value: Any, arrays: dict[str, AnyArray]) -> tuple[str, Any]:
     for name, kind in _COLLECTIONS.items():
         if isinstance(value, kind):
             return name, [pack(item, arrays) for item in value]
-    if isinstance(value, range):
-        return "list", list(value)
+    if isinstance(value, range | KeysView) or hasattr(value, "tolist"):  # such as pandas' Index
+        return "list", [pack(item, arrays) for item in value]
     raise TypeError(f"a {type(value).__name__}")
 
 

@@ -86,7 +86,7 @@ CASES = [
         slow=lambda: ({"n_epochs": 10**6}, ratings()),
         slow_query=ask_for_long,
         on_cluster=on_cluster,
-        **COMMON,
+        **COMMON | {"tolerance": 1e-2},  # conjugate gradients magnify the rounding of float32
     ),
     Case(
         model=ContentBased(np.random.default_rng(0).normal(size=(250, 4))),
