@@ -51,10 +51,11 @@ def race(benchmark, request):
                 if past and min(past) > SLOW_SECONDS * (10 if len(past) < 3 else 1):
                     continue
                 answers.pop(name, None)
+                _wait_for_idle_threads()
                 start = time.perf_counter()
                 answers[name] = peer()
                 past.append(time.perf_counter() - start)
-            time.sleep(0.05)  # lets the peers' idle threads stop spinning
+            _wait_for_idle_threads()
 
         # What earlier races left behind would slow the collections of whoever allocates most.
         gc.collect()
@@ -75,6 +76,15 @@ def race(benchmark, request):
     return run
 
 
+def _wait_for_idle_threads():
+    """The threads of BLAS and OpenMP spin after their work, which would slow the next contender."""
+    for _ in range(100):
+        before = time.process_time()
+        time.sleep(0.01)
+        if time.process_time() - before < 0.001:
+            return
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_terminal_summary(terminalreporter, config):
     results = config.stash.get(RESULTS, [])
@@ -85,7 +95,8 @@ def pytest_terminal_summary(terminalreporter, config):
     if config.getoption("record"):
         page = PAGE.read_text()
         for result in results:
-            old_row = rf"^\| {re.escape(result.job)} \|.*$"
+            aim = f"{result.target:g}x" if result.target else ""  # a job may have two rivals
+            old_row = rf"^\| {re.escape(result.job)} \|(.*?\|){{3}} {aim}(, missed)? \|.*$"
             page, found = re.subn(old_row, _row(result), page, count=1, flags=re.MULTILINE)
             if not found:
                 terminalreporter.line(f"{PAGE.name} has no row for: {result.job}")
