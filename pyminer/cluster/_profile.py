@@ -17,8 +17,9 @@ from pyminer.cluster._ids import counts_rows, is_id
 from pyminer.cluster._lloyd import pooled
 from pyminer.cluster._points import Points
 from pyminer.cluster._source import Reader, Source
-from pyminer.data.cells import Field, cast_or_none
+from pyminer.data.cells import Field
 from pyminer.data.files.options import FileOptions
+from pyminer.data.numbers import cast_or_none
 from pyminer.data.rows import Rows
 from pyminer.data.tables import ColumnKey, SourceTable, open_table
 

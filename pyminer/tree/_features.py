@@ -13,7 +13,7 @@ from pyminer._labels import Column, Labels, as_arrow, encode
 from pyminer._matrices import Matrix, from_columns
 from pyminer._native.matrix import first_non_finite
 from pyminer._types import AnyArray, Codes
-from pyminer.data.cells import cast_or_none
+from pyminer.data.numbers import cast_or_none
 from pyminer.data.row_batches import RowBatch
 from pyminer.data.row_tables import as_row_batch
 from pyminer.data.rows import Rows

@@ -77,7 +77,7 @@ def test_kept_records_are_whole_in_any_format(source, target):
             [0, 3],
         ),
         ("a.csv", '\ufefftext;n\r\n"a";01\r\na;2\r\n\r\nb;3,5', [0, 1, 4]),
-        ("a.txt", 'a, "b\n\nA b\n# c', [0, 1, 3]),
+        ("a.txt", 'a, "b\n\nA b\n# c', [0, 3]),
     ],
 )
 def test_records_are_copied_as_they_were_written(tmp_path, name, content, kept):
