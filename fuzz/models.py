@@ -7,6 +7,7 @@ timeout-<hash>, and `python -m fuzz.models FILE` runs it again.
 """
 
 import copy
+import faulthandler
 import os
 import sys
 import tempfile
@@ -84,6 +85,9 @@ def main(argument="10"):
     def try_one(data):
         source = atheris.FuzzedDataProvider(data)
         case, content, contents, more = source.PickValueInList(saved)
+        if is_replay:
+            print(case.name, flush=True)
+            faulthandler.enable()  # here, since libFuzzer has set its own handlers by now
         if source.ConsumeIntInRange(0, 4) == 4:
             path.write_bytes(alter_bytes(content, source))
         else:

@@ -1,4 +1,5 @@
 #include "python/binding.hpp"
+#include "python/result_keeps.hpp"
 #include "similarity/duplicates.hpp"
 #include "similarity/edit.hpp"
 #include "similarity/hamming.hpp"
@@ -102,7 +103,7 @@ PYBIND11_MODULE(similarity, module) {
       .def("find_crowded", monitored(find_crowded))
       .def("workload", workload);
 
-  const py::keep_alive<0, 1> keeps_items;
+  const ResultKeeps<1> keeps_items;
   module.def(
       "minhash_index",
       [](Items sets, double radius, bool by_similarity, int bands, int rows, uint64_t seed,
@@ -114,7 +115,7 @@ PYBIND11_MODULE(similarity, module) {
           return std::move(faster ? faster : index);
         });
       },
-      keeps_items, py::keep_alive<0, 7>());
+      keeps_items, ResultKeeps<7>());
   module.def(
       "prefix_index",
       [](Items sets, double radius, bool by_similarity) {

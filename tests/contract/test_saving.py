@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 import pyminer
 from tests.contract import altering, format1
-from tests.contract.cases import each, each_case, fitted, observed, small_data
+from tests.contract.cases import BY_NAME, each, each_case, fitted, observed, small_data
 from tests.contract.guards import Listener
 from tests.contract.results import plain
 
@@ -94,3 +94,14 @@ def test_a_file_of_format_1_gives_the_same_results(case):
         report = pytest.fail if format1.EVERY_CLASS_NEEDS_ONE else pytest.skip
         report("it has no file yet: run python -m tests.contract.format1")
     format1.check(case)
+
+
+@pytest.mark.parametrize("name", ["LSHIndex-jaccard", "LSHIndex-cosine", "NearDuplicates-kept"])
+def test_a_seed_that_native_code_cannot_take(name, tmp_path):
+    """The fuzzer found that the refusal of an argument crashed a function that builds an index."""
+    case = BY_NAME[name]
+    header, arrays = altering.read(format1.path_of(case))
+    header["state"]["_seed"] = -1
+    (path := tmp_path / "model").write_bytes(altering.to_bytes(header, arrays))
+    with pytest.raises((ValueError, TypeError)):
+        case.observe(pyminer.load(path))
