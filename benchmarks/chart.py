@@ -39,7 +39,7 @@ def main():
     ax.set_axisbelow(True)
     ax.spines[:].set_visible(False)
     n_races = sum(map(len, ratios.values()))
-    ax.set_title(f"Speed against the fastest peer in {n_races} races; red is under 2x", loc="left")
+    ax.set_title(f"Speed against the peers in {n_races} races; red is under 2x", loc="left")
     with matplotlib.rc_context({"svg.hashsalt": "races"}):
         ax.figure.savefig(PAGE.with_name("races.svg"), metadata={"Date": None, "Creator": None})
 

@@ -12,7 +12,8 @@ html_theme = "furo"
 myst_heading_anchors = 3
 default_role = "literal"
 autodoc_typehints = "none"
-napoleon_use_ivar = True
+napoleon_custom_sections = [("Attributes", "params_style")]
+napoleon_use_param = False
 
 
 def write_reference(folder):
@@ -24,16 +25,18 @@ def write_reference(folder):
             public = getattr(package, name)
             if isinstance(public, type):
                 lines += [f".. autoclass:: {name}", "   :members:"]
-                lines += ["   :inherited-members: BaseEstimator, tuple", ""]
+                lines += ["   :inherited-members: object, tuple", ""]
             elif callable(public):
                 lines += [f".. autofunction:: {name}", ""]
         (folder / f"{title}.rst").write_text("\n".join(lines))
 
 
-def skip_routing(app, what, name, member, skip, options):
-    return True if name.startswith("set_") and name.endswith("_request") else None
+def skip_foreign(app, what, name, member, skip, options):
+    """scikit-learn documents its own methods."""
+    is_routing = name.startswith("set_") and name.endswith("_request")
+    return is_routing or str(getattr(member, "__module__", "")).startswith("sklearn.") or None
 
 
 def setup(app):
     write_reference(Path(app.srcdir) / "reference")
-    app.connect("autodoc-skip-member", skip_routing)
+    app.connect("autodoc-skip-member", skip_foreign)
