@@ -34,8 +34,11 @@ def as_column(values: Any) -> Column:
         if dtype.kind in "iufbmM":
             return pa.array(np.ascontiguousarray(values, dtype.newbyteorder("=")), from_pandas=True)
         values = values.tolist()
-    elif hasattr(values, "__arrow_c_stream__") and str(dtype) != "Object":
+    elif hasattr(values, "iloc") and dtype is not None:  # a Series has no Arrow stream in pandas 2
         with suppress(pa.ArrowInvalid, pa.ArrowTypeError):  # categories of mixed types
+            return _arrow.one_chunk(pa.array(values))
+    elif hasattr(values, "__arrow_c_stream__") and str(dtype) != "Object":
+        with suppress(pa.ArrowInvalid, pa.ArrowTypeError):
             return _arrow.one_chunk(pa.chunked_array(values))
     return _from_collected(*objects.collect(values))
 

@@ -126,7 +126,7 @@ def test_tables_matrices_and_paths_keep_their_kind(tmp_path):
     assert again(tmp_path) == tmp_path
 
 
-@pytest.mark.parametrize("arms", [pd.Series(["a", "b"]).unique(), {"a": 1, "b": 2}.keys()])
+@pytest.mark.parametrize("arms", [pd.Index(["a", "b"]), {"a": 1, "b": 2}.keys()])
 def test_other_collections_among_the_parameters_come_back_as_lists(tmp_path, arms):
     pyminer.save(pyminer.bandits.UCB1(arms), tmp_path / "model")
     assert pyminer.load(tmp_path / "model").arms == ["a", "b"]

@@ -34,7 +34,8 @@ def assert_close(found, expected, tolerance):
 def _leaves(value):
     if isinstance(value, pd.DataFrame):
         for name, column in value.items():
-            yield from _leaves([name, str(column.dtype), column.to_numpy()])
+            is_text = pd.api.types.infer_dtype(column) == "string"  # pandas 2 keeps it as objects
+            yield from _leaves([name, "str" if is_text else str(column.dtype), column.to_numpy()])
     elif isinstance(value, pd.Series):
         yield from _leaves(value.reset_index(allow_duplicates=True))
     elif sparse.issparse(value):

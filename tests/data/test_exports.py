@@ -90,7 +90,7 @@ def test_a_title_is_no_basket(saved, title):
         (Graph, "a,b\n1.23457E+12,5\n1.23457E+12,6\n", "spreadsheet rounded"),
         (Baskets, '"tea,jam"\n"rye,tea"\njam\n', "is one cell"),
         (Baskets, "tea;jam;rye\nWAHR;FALSCH;WAHR\nFALSCH;WAHR;WAHR\n", "header"),
-        (Ratings, "user,item,rating,time\n1,2,3,Mar 4\n", "has no year"),
+        (Ratings, "user,item,rating,time\n1,2,3,Mar 4\n", "has no year|is not a date"),
         (Baskets, "чай,молоко\n".encode("cp1251"), "encoding="),
         (Baskets, "牛奶,面包\n".encode("gbk"), "encoding="),
         (Baskets, "mąka,masło\n".encode("cp1250"), "encoding="),
