@@ -13,7 +13,7 @@ from tests.engines.frames import dask_frame, spark_frame
 
 pytestmark = pytest.mark.engine
 # Each failure costs Spark a new Python worker, and so a second.
-MOST_FAULTS = {"dask": 12, "spark": 4}
+MOST_FAULTS = {"dask": 12, "spark": 3}
 
 
 @each(lambda case: case.on_cluster)
@@ -33,7 +33,8 @@ def test_empty_partitions_and_failed_tasks(case, engine, request, monkeypatch, t
     def failing_task(data, finish):
         if (number := next(numbers)) >= MOST_FAULTS[engine]:
             return Task(data._steps, finish)
-        return faults.TaskThatFailsOnce(data._steps, finish, tmp_path / str(number))
+        index = (1, 3)[number % 2]  # the partitions that hold rows, in turn
+        return faults.TaskThatFailsOnce(data._steps, finish, tmp_path / str(number), index)
 
     monkeypatch.setattr(partitions, "_MOST_FOR_ONE_WORKER", 0)  # as if the data were large
     expected = fit()

@@ -20,7 +20,7 @@ def interrupt(call, seconds, must_last=True):
 
 
 @each(lambda case: case.slow)
-@pytest.mark.parametrize("seconds", [0.15, pytest.param(4, marks=pytest.mark.large)])
+@pytest.mark.parametrize("seconds", [0.15, pytest.param(2, marks=pytest.mark.large)])
 def test_ctrl_c_in_fit(case, seconds):
     model, seen = fitted(case, small=True)
     parameters, data = case.slow()

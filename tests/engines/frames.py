@@ -4,6 +4,8 @@ from functools import reduce
 
 import pandas as pd
 
+_DROPS_EMPTY_PARTS = "org.apache.spark.sql.catalyst.optimizer.PropagateEmptyRelation"
+
 
 def _slices(table, n):
     """Cut a table in order. With more parts than rows, some are empty."""
@@ -13,6 +15,9 @@ def _slices(table, n):
 
 
 def spark_frame(session, table, n=None):
+    # Otherwise Spark joins the parts into one partition, and drops the empty ones.
+    session.conf.set("spark.sql.unionOutputPartitioning", "false")
+    session.conf.set("spark.sql.optimizer.excludedRules", _DROPS_EMPTY_PARTS)
     parts = [session.createDataFrame(part).coalesce(1) for part in _slices(table, n)]
     return reduce(lambda left, right: left.union(right), parts)
 
