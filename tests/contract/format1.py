@@ -15,7 +15,6 @@ import pyminer
 from tests.contract.cases import CASES, fitted, observed
 from tests.contract.results import floats_of
 
-EVERY_CLASS_NEEDS_ONE = False
 FOLDER = Path(__file__).with_name("saved")
 
 

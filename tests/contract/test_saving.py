@@ -90,9 +90,7 @@ def test_altered_state_cannot_crash_or_hang(case, step, tmp_path):
 
 @each_saved_case
 def test_a_file_of_format_1_gives_the_same_results(case):
-    if not format1.path_of(case).exists():
-        report = pytest.fail if format1.EVERY_CLASS_NEEDS_ONE else pytest.skip
-        report("it has no file yet: run python -m tests.contract.format1")
+    assert format1.path_of(case).exists(), "run python -m tests.contract.format1"
     format1.check(case)
 
 
