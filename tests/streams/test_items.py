@@ -214,7 +214,7 @@ def test_missing_values_are_skipped_and_counted():
         (np.array([1j]), "got the complex"),
         (np.array([1], "m8[Y]"), "nanoseconds"),
         (pa.array([[1]]), "single value"),
-        (pd.Series(pd.period_range("2020", periods=2, freq="D")), "single value"),
+        (pd.Series(pd.period_range("2020", periods=2, freq="D")), "single value|the Period"),
         (b"bytes", "single value"),
         ({"tea": 3}, "mapping"),
     ],
