@@ -31,6 +31,10 @@ def as_column(values: Any) -> Column:
         values = np.asarray(values)
         if values.ndim != 1:
             raise ValueError(f"expected one column of values, got the shape {values.shape}")
+        if dtype.kind == "M" and np.datetime_data(dtype)[0] in ("D", "s", "ms", "us"):
+            is_outside = (values < np.datetime64("0001")) | (values >= np.datetime64("10000"))
+            if is_outside.any():
+                raise ValueError(f"the date {values[is_outside][0]} is not in the years 1 to 9999")
         if dtype.kind in "iufbmM":
             return pa.array(np.ascontiguousarray(values, dtype.newbyteorder("=")), from_pandas=True)
         values = values.tolist()

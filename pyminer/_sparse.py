@@ -19,6 +19,8 @@ def checked_csr(matrix: Any) -> Any:
     if matrix.format in ("csr", "csc", "bsr"):
         matrix = type(matrix)((matrix.data, matrix.indices, matrix.indptr), matrix.shape)
         matrix.check_format(full_check=True)
+        if (matrix.indptr[1:] < matrix.indptr[:-1]).any():  # SciPy skips this if there is no value
+            raise ValueError("the sparse matrix's indptr is not in order")
     elif matrix.format == "coo":
         matrix = sparse.coo_array((matrix.data, matrix.coords), matrix.shape)
     return sparse.csr_array(matrix)

@@ -8,12 +8,14 @@
 namespace pyminer::bandits {
 namespace {
 
-Vector<double> widened(const Vector<double>& matrix, int64_t stride, int64_t n_rows,
-                       int64_t wider) {
-  Vector<double> result(n_rows * wider, 0);
+Vector<double> widened(const Vector<double>& matrix, int64_t stride, int64_t n_rows, int64_t wider,
+                       Monitor* monitor = nullptr) {
+  Vector<double> result(n_rows * wider);
   const int64_t n_old_rows = stride ? std::min(n_rows, std::ssize(matrix) / stride) : 0;
-  for (int64_t row = 0; row < n_old_rows; ++row) {
-    std::copy_n(&matrix[row * stride], stride, &result[row * wider]);
+  for (int64_t row = 0; row < n_rows; ++row) {
+    if (monitor) monitor->checkpoint();
+    std::fill_n(&result[row * wider], wider, 0.0);
+    if (row < n_old_rows) std::copy_n(&matrix[row * stride], stride, &result[row * wider]);
   }
   return result;
 }
@@ -48,10 +50,10 @@ void ContextualGpUcb::grow() {
   room_ = room;
 }
 
-void ContextualGpUcb::fit_inverse() {
+void ContextualGpUcb::fit_inverse(Monitor* monitor) {
   if (capacity_ == room_) return;
   whitened_.reserve(room_);
-  inverse_ = widened(inverse_, capacity_, room_, room_);
+  inverse_ = widened(inverse_, capacity_, room_, room_, monitor);
   whitened_.resize(capacity_ = room_, 0);
 }
 
@@ -238,7 +240,7 @@ void ContextualGpUcb::observe(int32_t arm, double reward, const double* context)
   if (const int64_t slot = find_slot(arm, context); slot >= 0) return repeat(slot, seen);
   add_point(seen, context);
   try {
-    fit_inverse();
+    fit_inverse(nullptr);
     extend(n_slots() - 1, 1, nullptr);
   } catch (...) {
     for (auto* values : {&sites_, &order_, &rewards_, &noises_}) values->pop_back();
@@ -262,7 +264,7 @@ void ContextualGpUcb::observe_all(const Log& log, Monitor& monitor) {
     }
   }
   constexpr int64_t kBlock = 32;
-  fit_inverse();
+  fit_inverse(&monitor);
   monitor.expect(n_slots() - n_old);
   for (int64_t m = n_old; m < n_slots(); m += kBlock) {
     extend(m, std::min(kBlock, n_slots() - m), &monitor);

@@ -30,7 +30,7 @@ class ContextualGpUcb : public GaussianProcess {
   // The slot that a reward here joins, or -1.
   int64_t find_slot(int32_t arm, const double* context);
   void grow();
-  void fit_inverse();
+  void fit_inverse(Monitor* monitor);
   void add_point(Observation seen, const double* context);
   void repeat(int64_t slot, Observation seen);
   void extend(int64_t m, int64_t n, Monitor* monitor);

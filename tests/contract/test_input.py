@@ -69,3 +69,15 @@ def test_hostile_arrays(case, n_examples):
         hostile.call_everything(model, drawn.draw(hostile.any_arguments(like)))
 
     check()
+
+
+@extreme
+@each_case
+def test_what_hypothesis_found(case):
+    """Dates that Python cannot hold, and offsets out of order in a matrix without values."""
+    model, n_arguments = fitted(case, small=True)[0], len(small_data(case))
+    hollow = sparse.csr_array((12, 2))
+    hollow.indptr[1:-1] = -7
+    dates = np.full((12, 2), "0000-12-31", "M8[s]")
+    for found in (hollow, dates, dates[:, 0]):
+        hostile.call_everything(model, (found,) * n_arguments)
