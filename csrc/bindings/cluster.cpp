@@ -36,16 +36,18 @@ PYBIND11_MODULE(cluster, module) {
   });
   module.def("group_distances", monitored(group_distances));
 
-  module.def("mixture_sums", [](const MatrixView& matrix, Values weights, span<const int32_t> labels,
-                                Values means, Values factors, Values log_scales, bool is_full) {
-    return monitored(mixture_sums)(matrix, weights, labels,
-                                   Mixture{means, factors, log_scales, is_full});
-  });
-  module.def("mixture_posterior", [](const MatrixView& matrix, bool with_probabilities, Values means,
-                                     Values factors, Values log_scales, bool is_full) {
-    const Mixture mixture{means, factors, log_scales, is_full};
-    Posterior found = monitored(mixture_posterior)(matrix, mixture, with_probabilities);
-    return py::make_tuple(std::move(found.labels), std::move(found.log_densities),
-                          std::move(found.probabilities));
-  });
+  module.def("mixture_sums",
+             [](const MatrixView& matrix, Values weights, span<const int32_t> labels, Values means,
+                Values factors, Values log_scales, bool is_full) {
+               return monitored(mixture_sums)(matrix, weights, labels,
+                                              Mixture{means, factors, log_scales, is_full});
+             });
+  module.def("mixture_posterior",
+             [](const MatrixView& matrix, bool with_probabilities, Values means, Values factors,
+                Values log_scales, bool is_full) {
+               const Mixture mixture{means, factors, log_scales, is_full};
+               Posterior found = monitored(mixture_posterior)(matrix, mixture, with_probabilities);
+               return py::make_tuple(std::move(found.labels), std::move(found.log_densities),
+                                     std::move(found.probabilities));
+             });
 }

@@ -32,7 +32,8 @@ void Assignment::update(span<const double> centers, span<const double> drifts) {
   const int64_t n = std::ssize(labels), k = std::ssize(all_), width = space_.shape.n_columns;
   // Each thread sorts rows of its own, if that leaves enough of them to each cluster.
   const int64_t n_threads = monitor_.n_threads();
-  const int64_t n_parts = std::max<int64_t>(std::min<int64_t>(n / (64 * k * n_threads), 4) * n_threads, 1);
+  const int64_t n_parts =
+      std::max<int64_t>(std::min<int64_t>(n / (64 * k * n_threads), 4) * n_threads, 1);
   const double expected = n_stale_.exchange(0), row_cycles = k * space_.pair_cycles;
   const double overhead =
       std::min<double>(k * n_parts, expected) * k * (1 + width / 4.0) + kSortCycles * expected;
@@ -41,7 +42,8 @@ void Assignment::update(span<const double> centers, span<const double> drifts) {
     for (int64_t c = 0; c < k; c += kTileRows) {
       load_tile(
           DenseView<double>{centers.data(), k, width, width},
-          [&](int lane) { return std::min(c + lane, k - 1); }, &center_tiles_[c / kTileRows * width]);
+          [&](int lane) { return std::min(c + lane, k - 1); },
+          &center_tiles_[c / kTileRows * width]);
     }
     steady_for(monitor_, n, count_chunks(n, n_parts), [&](int64_t begin, int64_t end, int worker) {
       update_by_cluster(begin, end, centers, worker);
@@ -172,13 +174,14 @@ int64_t Assignment::measure_group(span<const int64_t> rows, span<const double> c
   for (int lane = 0; lane < kTileRows; ++lane) numbers[lane] = lane;
   size_t n_near = 0;
   for (size_t at = 0; at < center_tiles_.size(); at += width, numbers += kTileRows) {
-    sweep_tile<1>(&center_tiles_[at], width, centers.data(), {&own, 1}, [&](int32_t, Doubles squares) {
-      double unused[kTileRows + 1];
-      const Doubles room = limit - squares;
-      n_near += simd::keep_positive(room, squares, numbers, unused, near + n_near);
-      squares = room > 0 ? beyond : squares;
-      beyond = squares < beyond ? squares : beyond;
-    });
+    sweep_tile<1>(&center_tiles_[at], width, centers.data(), {&own, 1},
+                  [&](int32_t, Doubles squares) {
+                    double unused[kTileRows + 1];
+                    const Doubles room = limit - squares;
+                    n_near += simd::keep_positive(room, squares, numbers, unused, near + n_near);
+                    squares = room > 0 ? beyond : squares;
+                    beyond = squares < beyond ? squares : beyond;
+                  });
   }
   while (n_near > 0 && near[n_near - 1] >= std::ssize(all_)) --n_near;
   double horizon = INFINITY;

@@ -8,7 +8,7 @@ namespace pyminer::cluster {
 namespace {
 
 constexpr int kRows = 128, kRegisters = kRows / kTileRows;
-constexpr int kGroup = 4;           // columns, or registers, that share their loads
+constexpr int kGroup = 4;            // columns, or registers, that share their loads
 constexpr double kUnlikely = 1e-17;  // a responsibility below this is lost beside 1
 
 // One value for each row of a block. The spare register spreads lines over the cache's sets.
@@ -55,7 +55,9 @@ class Block {
     n_used_ = count_chunks(size_, kGroup * kTileRows) * kGroup;
     visit_dense(matrix, [&](const auto& x) {
       for (int r = 0; r < n_used_; ++r) {
-        const auto row_at = [&](int lane) { return std::min(begin + r * kTileRows + lane, end - 1); };
+        const auto row_at = [&](int lane) {
+          return std::min(begin + r * kTileRows + lane, end - 1);
+        };
         load_tile(x, row_at, &columns_[0].at[r], kRegisters + 1);
       }
     });
@@ -78,7 +80,8 @@ class Block {
     const int n = n_used_ * kTileRows;
     for (Line& line : shares_) {
       double *shares = line.values(), *sums = sum.values(), *tops = highest.values();
-      for (int i = 0; i < n; ++i) sums[i] += shares[i] = linear::exp_of_negative(shares[i] - tops[i]);
+      for (int i = 0; i < n; ++i)
+        sums[i] += shares[i] = linear::exp_of_negative(shares[i] - tops[i]);
     }
     for (int r = 0; r < n_used_; ++r) {
       const Doubles inverse = 1 / sum.at[r];

@@ -1,8 +1,8 @@
 // One pass of EM for a mixture of Gaussians: the E step, fused with the sums of the M step.
 //
 // Rows are taken in blocks that stay in the cache, in double precision and relative to each
-// component's mean, so nothing cancels. A row costs components x columns^2 multiplications with full
-// covariances, and 4 x components x columns with diagonal ones. Only dense rows are taken.
+// component's mean, so nothing cancels. A row costs components x columns^2 multiplications with
+// full covariances, and 4 x components x columns with diagonal ones. Only dense rows are taken.
 #pragma once
 
 #include "common/matrix.hpp"

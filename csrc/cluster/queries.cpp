@@ -25,19 +25,21 @@ Nearest nearest_centers(const MatrixView& matrix, span<const double> centers, bo
   const auto space = make_space(matrix, has_room ? all.size() : 0, monitor);
   space->set_centers(centers, monitor);
   Nearest result{Vector<int32_t>(shape.n_rows), Vector<double>(with_squares ? shape.n_rows : 0)};
-  steady_for(monitor, shape.n_rows, space->grain(all.size()), [&](auto begin, auto end, int worker) {
-    int64_t numbers[kBatchRows], overflows = 0;
-    const span<int64_t> rows(numbers, end - begin);
-    std::iota(rows.begin(), rows.end(), begin);
-    Matches found;
-    space->nearest(rows, all, found, worker);
-    for (size_t at = 0; at < rows.size(); ++at) overflows |= !(found.upper[at] < INFINITY);
-    require(!overflows, kOverflow);
-    std::copy_n(found.centers, rows.size(), &result.labels[begin]);
-    for (int64_t i = begin; with_squares && i < end; ++i) {
-      result.squares[i] = space->squared_distance_to(i, result.labels[i]);
-    }
-  });
+  steady_for(monitor, shape.n_rows, space->grain(all.size()),
+             [&](auto begin, auto end, int worker) {
+               int64_t numbers[kBatchRows], overflows = 0;
+               const span<int64_t> rows(numbers, end - begin);
+               std::iota(rows.begin(), rows.end(), begin);
+               Matches found;
+               space->nearest(rows, all, found, worker);
+               for (size_t at = 0; at < rows.size(); ++at)
+                 overflows |= !(found.upper[at] < INFINITY);
+               require(!overflows, kOverflow);
+               std::copy_n(found.centers, rows.size(), &result.labels[begin]);
+               for (int64_t i = begin; with_squares && i < end; ++i) {
+                 result.squares[i] = space->squared_distance_to(i, result.labels[i]);
+               }
+             });
   return result;
 }
 

@@ -15,8 +15,7 @@ Nearest nearest_centers(const MatrixView& matrix, span<const double> centers, bo
 
 // The distance of each row to each center.
 template <class T>
-Vector<T> center_distances(const MatrixView& matrix, span<const double> centers,
-                                Monitor& monitor);
+Vector<T> center_distances(const MatrixView& matrix, span<const double> centers, Monitor& monitor);
 
 // The stored values, with each row scaled to unit length, and 0 or 1 for whether it has a length.
 std::pair<Vector<double>, Vector<double>> unit_rows(const MatrixView& matrix, Monitor& monitor);

@@ -110,14 +110,17 @@ Screen::Tile Screen::load(span<const int64_t> rows, int worker) {
     for (int64_t j = 0; j < n_words; j += kHalf) {
       Words square[kHalf];
 #pragma GCC unroll 16
-      for (int lane = 0; lane < kHalf; ++lane) square[lane] = simd::load_as<Words>(starts[lane] + j);
+      for (int lane = 0; lane < kHalf; ++lane)
+        square[lane] = simd::load_as<Words>(starts[lane] + j);
       simd::transpose(square);
 #pragma GCC unroll 16
       for (int lane = 0; lane < kHalf; ++lane) out[2 * (j + lane) + half] = square[lane];
     }
   }
   const auto next = rows.subspan(std::min<size_t>(kRows, rows.size()));
-  return {out, {simd::load_as<Floats>(norms), simd::load_as<Floats>(norms + kHalf)}, next.first(std::min<size_t>(kRows, next.size()))};
+  return {out,
+          {simd::load_as<Floats>(norms), simd::load_as<Floats>(norms + kHalf)},
+          next.first(std::min<size_t>(kRows, next.size()))};
 }
 
 // Calls visit(center, half of the tile, lower bounds on the squared distances less `own_part`).
@@ -125,12 +128,15 @@ template <int kAtOnce, class Visit>
 [[gnu::always_inline]] inline void Screen::sweep(const Tile& tile, span<const int32_t> candidates,
                                                  Visit visit) const {
   const Words slack = Words{} + int32_t(cosine_error_ * kUnit * kUnit);
-  const Floats scales[] = {tile.norms[0] * (2 / kUnit / kUnit), tile.norms[1] * (2 / kUnit / kUnit)};
+  const Floats scales[] = {tile.norms[0] * (2 / kUnit / kUnit),
+                           tile.norms[1] * (2 / kUnit / kUnit)};
   const int64_t n_words = n_words_;
   size_t at = 0, n_fetched = kAtOnce == 4 ? 0 : kRows;
-  const size_t n_steps = std::max<size_t>(candidates.size() / kAtOnce, 1), share = uint32_t(kRows + n_steps - 1) / uint32_t(n_steps);
+  const size_t n_steps = std::max<size_t>(candidates.size() / kAtOnce, 1),
+               share = uint32_t(kRows + n_steps - 1) / uint32_t(n_steps);
   for (; at + kAtOnce <= candidates.size(); at += kAtOnce) {
-    for (const size_t end = std::min(n_fetched + share, tile.next_rows.size()); n_fetched < end; ++n_fetched) {
+    for (const size_t end = std::min(n_fetched + share, tile.next_rows.size()); n_fetched < end;
+         ++n_fetched) {
       prefetch_bytes(&rows_.words[tile.next_rows[n_fetched] * n_words], 4 * n_words);
     }
     Words dots[kAtOnce][2];
@@ -205,7 +211,8 @@ void Screen::shortlist(span<const int64_t> rows, const double* limits,
   kept.clear();
   sweep(tile, candidates, [&](int32_t c, int half, Floats low) {
     const auto is_near = simd::Register<uint32_t>(own[half] + low <= highest[half]);
-    if (simd::bits_below(simd::Register<uint32_t>{}, is_near) && (kept.empty() || kept.back() != c)) {
+    if (simd::bits_below(simd::Register<uint32_t>{}, is_near) &&
+        (kept.empty() || kept.back() != c)) {
       kept.push_back(c);
     }
   });

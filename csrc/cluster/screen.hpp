@@ -21,7 +21,8 @@ class Screen {
   // Returns false if the rows or the centers are too large for single precision.
   bool set_centers(span<const double> centers, Monitor& monitor);
   // As Space::nearest, but a center is certain only where upper < lower.
-  void nearest(span<const int64_t> rows, span<const int32_t> candidates, Matches& found, int worker);
+  void nearest(span<const int64_t> rows, span<const int32_t> candidates, Matches& found,
+               int worker);
   // The candidates whose squared distance to one of kRows rows, or fewer, may be within its limit.
   void shortlist(span<const int64_t> rows, const double* limits, span<const int32_t> candidates,
                  Vector<int32_t>& kept, int worker);

@@ -8,7 +8,8 @@ namespace {
 // Adding the parts up must cost far less than a pass over the rows.
 int64_t rows_of_a_part(Shape shape, int64_t k) {
   const uint64_t affordable = shape.n_entries / (256 * k * shape.n_columns);
-  const uint64_t n_parts = std::clamp<uint64_t>(std::min<uint64_t>(affordable, shape.n_rows / 4096), 1, 32);
+  const uint64_t n_parts =
+      std::clamp<uint64_t>(std::min<uint64_t>(affordable, shape.n_rows / 4096), 1, 32);
   return count_chunks(shape.n_rows, std::bit_floor(n_parts));
 }
 
@@ -57,9 +58,10 @@ bool Tally::update(span<const int32_t> labels) {
     if (update_part(labels, begin, end)) has_moved = true;
   });
   if (n_parts_ > 1) {
-    steady_for(monitor_, k_, 1 + (1 << 13) / (n_parts_ * (width_ + 8)), [&](int64_t begin, int64_t end, int) {
-      for (int64_t c = begin; c < end; ++c) add_parts(c);
-    });
+    steady_for(monitor_, k_, 1 + (1 << 13) / (n_parts_ * (width_ + 8)),
+               [&](int64_t begin, int64_t end, int) {
+                 for (int64_t c = begin; c < end; ++c) add_parts(c);
+               });
   }
   return has_moved;
 }
@@ -100,7 +102,8 @@ void Tally::refresh(ClusterSums* sums, int64_t begin, int64_t end) {
     if (own.count > 0 && !space_.common_anchor()) {  // an anchor that has left may be far away
       spread -= squared_norm(DenseRow<double>{own.offsets, width_}) / own.weight;
     }
-    if (own.count > 0 && own.peak_weight <= 1e7 * own.weight && own.peak_squares <= 1e7 * spread) continue;
+    if (own.count > 0 && own.peak_weight <= 1e7 * own.weight && own.peak_squares <= 1e7 * spread)
+      continue;
     if (own.count > 0) {
       is_worn.resize(k_, 0);
       is_worn[c] = 1;

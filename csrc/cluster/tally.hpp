@@ -1,8 +1,8 @@
 // The sums of each cluster's rows, kept up to date as rows change cluster.
 //
-// Only those rows are added and subtracted, in their order, to sums that each fixed part of the rows
-// has of its own. Sums are relative to a row of the cluster, and start afresh once a row that left
-// has cost them seven digits. Rows of weight 0 are left out.
+// Only those rows are added and subtracted, in their order, to sums that each fixed part of the
+// rows has of its own. Sums are relative to a row of the cluster, and start afresh once a row that
+// left has cost them seven digits. Rows of weight 0 are left out.
 #pragma once
 
 #include "cluster/space.hpp"

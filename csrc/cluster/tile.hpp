@@ -68,7 +68,8 @@ template <int kAtOnce = 4, class Visit>
 #pragma GCC unroll 4
     for (int c = 0; c < kAtOnce; ++c) visit(candidates[at + c], sums[c]);
   }
-  if constexpr (kAtOnce > 1) sweep_tile<kAtOnce / 2>(tile, width, centers, candidates.subspan(at), visit);
+  if constexpr (kAtOnce > 1)
+    sweep_tile<kAtOnce / 2>(tile, width, centers, candidates.subspan(at), visit);
 }
 
 // The two smallest values that each lane has met, and the first center that gave the smallest.

@@ -19,7 +19,6 @@ from pyminer.data.dates import looks_like_date, parse_dates
 from pyminer.data.files.options import FileOptions
 from pyminer.data.label_types import plain_integers, whole_numbers
 from pyminer.data.numbers import BLANKS, is_number, parse_numbers
-from pyminer.data.numbers import cast_or_none as cast_or_none
 
 Kind = Literal["label", "text", "number", "time", "set", "any"]
 # NumPy prints no commas, and Python would join ['tea' 'jam'] to one string.

@@ -14,8 +14,9 @@ from pyminer._sparse import is_sparse
 from pyminer._state import Value
 from pyminer._tables import Table, backend_of, make_table
 from pyminer._types import Codes, Floats
-from pyminer.data.cells import Field, cast_or_none
+from pyminer.data.cells import Field
 from pyminer.data.files.options import FileOptions
+from pyminer.data.numbers import cast_or_none
 from pyminer.data.tables import FileTable, FrameTable, open_table
 from pyminer.submodular._amounts import match_weights
 from pyminer.submodular._selector import Selector, ignoring_y

@@ -19,7 +19,9 @@ def blobs(n_rows, width, n_groups, spread=3.0, seed=0):
 @cache
 def published(name):
     """A clustering benchmark's rows, and their true clusters from 0."""
-    rows, labels = (np.loadtxt(data_path(f"tables/{name}.{part}.gz")) for part in ("data", "labels0"))
+    rows, labels = (
+        np.loadtxt(data_path(f"tables/{name}.{part}.gz")) for part in ("data", "labels0")
+    )
     return rows, labels.astype(int) - 1
 
 

@@ -23,7 +23,9 @@ def test_the_same_steps_as_scikit_learn(kind, n_rows, width, k):
     options = {"covariance_type": kind, "tol": 0}
     first = GaussianMixture(k, max_iter=1, means_init=start, **options).fit(X)
     ours = GaussianMixture(k, max_iter=6, means_init=start, **options).fit(X)
-    state = {f"{name}_init": getattr(first, f"{name}_") for name in ("weights", "means", "precisions")}
+    state = {
+        f"{name}_init": getattr(first, f"{name}_") for name in ("weights", "means", "precisions")
+    }
     theirs = mixture.GaussianMixture(k, max_iter=5, init_params="random", **state, **options).fit(X)
     for name in "weights_", "means_", "covariances_", "precisions_cholesky_", "lower_bound_":
         assert np.allclose(getattr(ours, name), getattr(theirs, name)), name
@@ -75,7 +77,9 @@ def test_samples_follow_the_mixture(kind):
     X = blobs(2000, 2, 2, spread=30)[0] @ [[1, 0.8], [0, 1]]
     model = GaussianMixture(2, covariance_type=kind).fit(X)
     again = GaussianMixture(2, covariance_type=kind, means_init=model.means_)
-    assert np.allclose(again.fit(model.sample(20_000)[0]).covariances_, model.covariances_, atol=0.1)
+    assert np.allclose(
+        again.fit(model.sample(20_000)[0]).covariances_, model.covariances_, atol=0.1
+    )
 
 
 @each_kind
@@ -87,7 +91,9 @@ def test_online_em_comes_close_to_batch_em(kind, is_sorted):
     for part in np.array_split(X, 23):
         online.partial_fit(part)
     assert online.score(X) > GaussianMixture(5, covariance_type=kind).fit(X).score(X) - 0.05
-    assert np.array_equal(online.means_, GaussianMixture(5, covariance_type=kind).partial_fit(X).means_)
+    assert np.array_equal(
+        online.means_, GaussianMixture(5, covariance_type=kind).partial_fit(X).means_
+    )
 
 
 @each_kind
