@@ -8,7 +8,7 @@ namespace pyminer::linear {
 namespace {
 
 constexpr int kLanes = simd::kLanes<double>;
-using Lanes = double __attribute__((vector_size(8 * kLanes), aligned(8), may_alias));
+typedef double Lanes __attribute__((vector_size(8 * kLanes), aligned(8), may_alias));
 
 // Adds a patch of 4 by 2 * kLanes of tile' tile.
 void add_patch(const double* tile, int n_rows, int64_t stride, int64_t top, int64_t left,

@@ -103,7 +103,8 @@ struct Layout {
 
   void add(double* __restrict stats, Sample sample) const {
     if (n_sums() == 2) {
-      using Pair = double __attribute__((vector_size(16), aligned(8)));
+      // Clang ignores a lower alignment in a `using`.
+      typedef double Pair __attribute__((vector_size(16), aligned(8)));
       *reinterpret_cast<Pair*>(stats) += Pair{sample.weight, sample.target};
     } else {
       const auto label = static_cast<int64_t>(sample.target);

@@ -25,9 +25,7 @@ def fit_linear_leaves(
     varies = (known.min(axis=0) < known.max(axis=0)).filled(False)
     factors = np.divide(1, spreads, np.zeros(len(spreads)), where=varies)
     side = len(centres) + 2
-    first_leaves = np.append(voter.leaf_numbers[voter.forest.starts[1:] - 1][::-1] + 1, 0)[
-        ::-1
-    ].tolist()
+    first_leaves = [0, *(voter.leaf_numbers[voter.forest.starts[1:] - 1] + 1).tolist()]
     gram_bytes = 8 * side * side * np.diff(first_leaves)
     _config.require_memory(
         6 * gram_bytes.max() + 8 * side * first_leaves[-1],

@@ -175,7 +175,7 @@ def _respelled(labels: Labels, known: Labels, name: Any) -> Labels:
 
 
 def _ranks(codes: Codes, labels: Labels, known: Labels) -> AnyArray:
-    ranks = np.append(known.find(labels.values), -1).astype(
+    ranks = np.append(known.find(labels.values), np.int32(-1)).astype(
         np.float32 if len(known) < 2**24 else float
     )
     ranks[ranks < 0] = np.nan

@@ -42,7 +42,7 @@ def read_matrix_market(file: InputFile, *, mirror: bool) -> MarketMatrix:
     try:
         n_rows, _, n_entries, *_ = mminfo(io.BytesIO(text))
         _config.require_memory(48 * n_entries + 16 * n_rows, file.name, _WAYS_OUT)
-        entries = sparse.coo_array(mmread(io.BytesIO(text)))
+        entries = sparse.coo_array(mmread(io.BytesIO(text), spmatrix=False))
     except (ValueError, OverflowError) as error:
         raise ValueError(f"cannot read {file.name}: {error}") from None
     return MarketMatrix(entries, field != b"pattern", is_symmetric)
