@@ -12,7 +12,7 @@ import pytest  # noqa: E402
 
 here = Path(__file__).parent
 arguments = [str(here / word) if (here / word).exists() else word for word in sys.argv[1:]]
-if not any(Path(word.partition("::")[0]).exists() for word in arguments):
+if not any(Path(word.removeprefix("@").partition("::")[0]).exists() for word in arguments):
     arguments.append(str(here))
 sys.exit(
     pytest.main(
