@@ -36,5 +36,5 @@ def test_ctrl_c_in_another_call(case):
     model, seen = fitted(case)
     n_jobs = model.n_jobs
     call = case.slow_query(model.set_params(n_jobs=N_THREADS))
-    interrupt(call, 0.15)
+    interrupt(lambda: [call() for _ in range(10)], 0.15)  # a quick machine may finish one in time
     assert plain(case.observe(model.set_params(n_jobs=n_jobs))) == seen

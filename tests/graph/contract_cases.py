@@ -58,6 +58,7 @@ CASES = [
         observe=lambda model: (model.embedding_, model.query(1), model.transform([2])),
         bad_parameters={"n_components": 0, "walk_length": 1, "window": 0, "p": 0, "epochs": 0},
         slow=lambda: ({"n_walks": 10**6}, edges(400, 3000)),
+        tolerance=1e-5,  # float32
         **COMMON,
     ),
 ]
