@@ -65,6 +65,12 @@ def string_parts(array: pa.Array | pa.ChunkedArray) -> RaggedBytes:
     )
 
 
+def string_bytes(array: pa.Array | pa.ChunkedArray) -> AnyArray:
+    """Return the bytes of the strings, end to end."""
+    offsets, text = string_parts(array)
+    return text[offsets[0] : offsets[-1]]
+
+
 def strings(parts: RaggedBytes, kind: pa.DataType = TEXT) -> pa.Array:
     offsets, text = parts
     return pa.Array.from_buffers(

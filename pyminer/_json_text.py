@@ -53,8 +53,7 @@ def _of_floats(column: pa.Array) -> pa.Array:
 
 
 def _of_texts(column: pa.Array) -> pa.Array:
-    offsets, text = _arrow.string_parts(column)
-    text = text[offsets[0] : offsets[-1]]
+    text = _arrow.string_bytes(column)
     if ((text < ord(" ")) | (text == ord('"')) | (text == ord("\\"))).any():
         distinct = pc.dictionary_encode(column)
         return _one_by_one(distinct.dictionary).take(distinct.indices)

@@ -117,8 +117,8 @@ def write_csv(batches: Batches, file: BinaryIO, delimiter: str = ",") -> None:
 
 def _write_json_lines(batches: Batches, file: BinaryIO) -> None:
     for batch in batches:
-        offsets, text = _arrow.string_parts(json_objects(batch.schema.names, batch.columns, "\n"))
-        file.write(text[offsets[0] : offsets[-1]].data)
+        lines = json_objects(batch.schema.names, batch.columns, "\n")
+        file.write(_arrow.string_bytes(lines).data)
 
 
 def _write_parquet(batches: Batches, file: BinaryIO) -> None:

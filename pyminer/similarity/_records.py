@@ -50,8 +50,7 @@ def write_kept(sources: Sequence[Source], output: str | os.PathLike[str]) -> Non
                 map(document_files.records_as_written, documents.record_files)
             )
             for lines in _kept(records, decided.keep):
-                offsets, text = _arrow.string_parts(lines)
-                stream.write(text[offsets[0] : offsets[-1]].data)
+                stream.write(_arrow.string_bytes(lines).data)
 
 
 def kept_batches(sources: Sequence[Source]) -> Iterator[pa.RecordBatch]:
